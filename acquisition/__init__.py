@@ -1,0 +1,1 @@
+"""Frames: their assembly, reconnection, recordings and other files."""

@@ -1,0 +1,1 @@
+"""Links to a scanner, and a driver for each protocol."""

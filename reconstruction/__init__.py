@@ -1,0 +1,1 @@
+"""Numbers only: scenes, the forward model, classifiers and the volume tracker."""

@@ -1,0 +1,1 @@
+"""Bodies, phantoms and virtual scanners."""

@@ -1,0 +1,1 @@
+"""A bladder monitor for a 16-electrode EIT belt."""

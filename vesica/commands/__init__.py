@@ -1,0 +1,1 @@
+"""One module per command: its help text, `add_arguments` and `run`."""

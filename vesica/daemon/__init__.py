@@ -1,0 +1,1 @@
+"""The shell around the monitor: settings, clock, beds and the ward."""

@@ -19,5 +19,9 @@ class Frame:
 
     @property
     def transfer_ohm(self) -> NDArray[np.float32]:
-        """Voltages per ampere, which is what models take. An open circuit counts as 1 nA."""
-        return self.voltages / np.maximum(self.current_a, np.float32(1e-9))[:, None]
+        return transfer_ohm(self.voltages, self.current_a)
+
+
+def transfer_ohm(voltages: NDArray[np.float32], current_a: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Voltages per ampere, which is what models take. An open circuit counts as 1 nA."""
+    return voltages / np.maximum(current_a, np.float32(1e-9))[..., None]

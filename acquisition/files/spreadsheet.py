@@ -1,0 +1,129 @@
+"""Frames as CSV: a row for each, with a time column and a column for each reading."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FrameFile
+from acquisition.quality import Pairs
+from acquisition.tables import Row, Table, plain, read_table
+
+DEFAULT_CURRENT_A = 1e-3
+
+_SECONDS = {
+    "times": 1.0,
+    "time": 1.0,
+    "ts": 1.0,
+    "t": 1.0,
+    "seconds": 1.0,
+    "timesec": 1.0,
+    "timeseconds": 1.0,
+}
+_SECONDS |= {"timems": 1e-3, "tms": 1e-3, "timestampms": 1e-3, "timemin": 60.0, "timeh": 3600.0}
+_SECONDS |= dict.fromkeys(["timestamp", "datetime", "timeutc", "utc"], 1.0)
+_AMPERES = {"currenta": 1.0, "currentma": 1e-3, "current": 1.0}
+_VOLTS = {"mv": 1e-3, "uv": 1e-6, "μv": 1e-6}
+_NOT_READINGS = {
+    "frame",
+    "framenumber",
+    "index",
+    "row",
+    "no",
+    "nr",
+    "n",
+    "id",
+    "unnamed0",
+    "simulated",
+    "date",
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A CSV's frames. It names no pairs, so `blocks` is told into how many injections to cut each row."""
+
+    readings: int
+    count: int
+    blocks: Callable[[int], Iterator[Block]]
+    simulated: bool
+
+    def as_file(self, name: str, injections: Pairs) -> FrameFile:
+        return FrameFile(
+            name=name,
+            injections=injections,
+            electrodes=self.readings // len(injections),
+            count=self.count,
+            blocks=lambda: self.blocks(len(injections)),
+            simulated=self.simulated,
+        )
+
+
+def read_sheet(path: Path) -> Sheet:
+    table = read_table(path)
+    first = next(table.rows(), None)
+    if first is None:
+        raise FileError(f"{path} has a header but no frames")
+    time, seconds = _named(table, _SECONDS) or (0, 1.0)
+    current = _named(table, _AMPERES)
+    columns = _reading_columns(table, first, taken={time, current[0] if current else time})
+    volts = np.array([_volts(table.header[k]) if table.header else 1.0 for k in columns])
+    date, simulated = table.column("date"), table.column("simulated")
+
+    def time_s(row: Row) -> float:
+        if date is not None and date != time and ":" in row.cells[time]:
+            return table.time_s(row, date) + table.time_s(row, time)
+        return seconds * table.time_s(row, time)
+
+    def blocks(pairs: int) -> Iterator[Block]:
+        rows, previous_s = table.rows(), time_s(first)
+        is_time_of_day = ":" in first.cells[time] and previous_s < 86400
+        while batch := list(islice(rows, BLOCK_FRAMES // 4)):
+            times = np.array([time_s(row) for row in batch])
+            if is_time_of_day:  # midnight starts the count again
+                times = np.unwrap(np.r_[previous_s, times], period=86400)[1:]
+                previous_s = times[-1]
+            currents = np.full((len(batch), pairs), DEFAULT_CURRENT_A)
+            if current:
+                currents[:] = current[1] * np.array([table.numbers(row, current[:1]) for row in batch])
+            values = (volts * [table.numbers(row, columns) for row in batch]).reshape(len(batch), pairs, -1)
+            with np.errstate(over="ignore"):  # what overflows is refused as not finite
+                block = Block(times, values.astype(np.float32), currents.astype(np.float32))
+            yield block
+
+    return Sheet(
+        readings=len(columns),
+        count=sum(1 for _ in table.rows()),
+        blocks=blocks,
+        simulated=simulated is not None and first.cells[simulated].lower() not in ("", "0", "false", "no"),
+    )
+
+
+def _named(table: Table, units: dict[str, float]) -> tuple[int, float] | None:
+    column = table.column(*units)
+    return None if column is None else (column, units[plain(table.header[column])])
+
+
+def _reading_columns(table: Table, first: Row, taken: set[int]) -> list[int]:
+    columns = [k for k in range(table.width) if k not in taken]
+    if not table.header:
+        return columns
+    columns = [k for k in columns if plain(table.header[k]) not in _NOT_READINGS]
+    columns = [k for k in columns if table.header[k] or (first.cells[k] and k > min(taken))]
+    numbered = {k: tuple(map(int, re.findall(r"\d+", table.header[k]))) for k in columns}
+    numbered = {k: numbers for k, numbers in numbered.items() if numbers}
+    if 2 * len(numbered) < len(columns):
+        return columns
+    # Names such as v17 or v_3_12 give the order, whatever a spreadsheet did to the columns.
+    is_sortable = (
+        len(set(numbered.values())) == len(numbered) and max(map(len, numbered.values()), default=0) <= 2
+    )
+    return sorted(numbered, key=numbered.__getitem__) if is_sortable else list(numbered)
+
+
+def _volts(name: str) -> float:
+    unit = re.search(r"(?<![a-z])[muμ]v(?![a-z])", name.casefold())
+    return _VOLTS[unit[0]] if unit else 1.0

@@ -1,0 +1,1 @@
+"""One small classifier for each element of a map, all fitted and evaluated at once."""

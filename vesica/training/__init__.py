@@ -1,0 +1,1 @@
+"""Training: simulate a scene, learn its features and fit its classifier."""

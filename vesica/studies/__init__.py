@@ -1,0 +1,1 @@
+"""Studies on a clinic's own people: agreement, features and classifiers. The daemon never loads this."""

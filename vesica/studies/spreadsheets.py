@@ -1,0 +1,73 @@
+"""Tables that go between studies and a spreadsheet."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+
+from acquisition.tables import Row, Table, read_table
+
+MAX_ROWS = 50_000
+MAX_CELLS = 2_000_000
+PERSON_COLUMNS = [
+    f"{word}{suffix}" for word in ("person", "subject", "patient", "participant") for suffix in ("", "_id")
+]
+
+_FORMULA = re.compile(r"\s*[=+\-@](?![\d.]+$)")
+
+
+class Names:
+    """One spelling, the first seen, for names that differ only as typing and spreadsheets make them."""
+
+    def __init__(self) -> None:
+        self._spellings = {"na": "", "n/a": "", "#n/a": "", "nan": ""}
+
+    def of(self, cell: str) -> str:
+        name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(cell.split()))
+        return self._spellings.setdefault(name.casefold(), name)
+
+
+def open_table(path: Path) -> tuple[Table, list[Row]]:
+    table = read_table(path)
+    if not table.header:
+        raise ValueError(f"{path} has no row of column names; add one")
+    most = min(MAX_ROWS, MAX_CELLS // table.width)
+    rows = list(islice(table.rows(), most + 1))
+    if not rows:
+        raise ValueError(f"{path} has no rows under its column names")
+    if len(rows) > most:
+        raise ValueError(f"{path} has more than {most:,} rows, the limit for its width; use fewer")
+    return table, rows
+
+
+def required_column(table: Table, *names: str) -> int:
+    if (column := table.column(*names)) is not None:
+        return column
+    if close := get_close_matches(names[0], table.header, 1, cutoff=0.8):
+        hint = f"did you mean {close[0]}?"
+    else:
+        hint = f"it has {', '.join(table.header[:40])}"
+    raise ValueError(f"{table.path} has no column named {names[0]}; {hint}")
+
+
+def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
+    if out and out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise ValueError(f"{out} is one of the inputs; choose another --out")
+
+
+def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV to a file that is the owner's alone, or to standard output. Text never becomes a formula."""
+    lines = [
+        [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in (header, *rows)
+    ]
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    # Excel reads UTF-8 as such only after a byte order mark.
+    encoding = "utf-8" if str(lines).isascii() else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") if path else nullcontext(sys.stdout) as file:
+        csv.writer(file, lineterminator="\n").writerows(lines)

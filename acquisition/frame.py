@@ -24,4 +24,4 @@ class Frame:
 
 def transfer_ohm(voltages: NDArray[np.float32], current_a: NDArray[np.float32]) -> NDArray[np.float32]:
     """Voltages per ampere, which is what models take. An open circuit counts as 1 nA."""
-    return voltages / np.maximum(current_a, np.float32(1e-9))[..., None]
+    return np.asarray(voltages / np.maximum(current_a, np.float32(1e-9))[..., None])

@@ -12,6 +12,10 @@ from acquisition.frame import Frame, transfer_ohm
 
 BLOCK_FRAMES = 1024
 
+MarkKind = Literal["volume", "voided", "check"]
+"""`volume`: the bladder held this much then. `voided`: the last void did. `check`: a volume that was
+measured another way, to be compared with the reading and never learned from."""
+
 
 class FileError(ValueError):
     """A file that cannot be read as frames. Its message names the file."""
@@ -19,10 +23,10 @@ class FileError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class FileMark:
-    """What staff entered. `volume`: the bladder held this much then. `voided`: the last void did."""
+    """What staff entered."""
 
     time_s: float
-    kind: Literal["volume", "voided"]
+    kind: MarkKind
     ml: float
 
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FileMark, FrameFile
+from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FileMark, FrameFile, MarkKind
 
 FORMAT_VERSION = 1
 MAX_BYTES_AT_ONCE = 2**28
@@ -44,7 +44,7 @@ class _Array:
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         self.shape, self._by_column, self._dtype = read_header(self._stream)
         self._unread: NDArray[Any] | None = None
-        if self._dtype.hasobject or (self._dtype.kind not in kinds and math.prod(self.shape)):
+        if self._dtype.hasobject or (self._dtype.kind not in kinds and all(self.shape)):
             wanted = "text" if "U" in kinds else "numbers"
             raise FileError(f"{self._what} has type {self._dtype}; save it as plain {wanted}")
 
@@ -93,7 +93,7 @@ def read_npz(path: Path, readings: str = "voltages") -> FrameFile:
                 f"`{readings}` in {path} is shaped {(count, *frame_shape)}; it must be (frames, {pairs}, "
                 "electrodes). For neighbour differences, use `vesica convert` with --scene"
             )
-        allowed = {
+        allowed: dict[str, list[tuple[int, ...]]] = {
             "time_s": [(count,)],
             "current_a": [(), (1,), (pairs,), (count, 1), (count, pairs)],
             "clipped": [(count, *frame_shape)],
@@ -146,12 +146,10 @@ def _marks(archive: zipfile.ZipFile, names: set[str]) -> tuple[FileMark, ...]:
         for time_s, kind, ml in zip(times, kinds, volumes, strict=True)
     ]
     for mark in marks:
-        if mark.kind not in ("volume", "voided") or not (
-            math.isfinite(mark.time_s + mark.ml) and mark.ml >= 0
-        ):
+        if mark.kind not in get_args(MarkKind) or not (math.isfinite(mark.time_s + mark.ml) and mark.ml >= 0):
             raise FileError(
                 f"{archive.filename} has a mark {mark.kind!r} of {mark.ml:g} mL at {mark.time_s:g} s; "
-                "a mark is `volume` or `voided`, with a time and 0 mL or more"
+                "a mark is `volume`, `voided` or `check`, with a time and 0 mL or more"
             )
     return tuple(sorted(marks, key=lambda mark: mark.time_s))
 

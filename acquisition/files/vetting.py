@@ -129,7 +129,7 @@ def _problem(ohm: NDArray[np.float32], pairs: Pairs) -> str | None:
         driven_ohm, tissue_ohm = np.median(across.diagonal()), np.median(across[apart(pairs)])
         if driven_ohm < 3 or (driven_ohm > 20e3 and tissue_ohm > 30):
             return (
-                f"seems to be in the wrong unit: it gives {driven_ohm:.3g} Ω between driven electrodes, where "
-                "a body or tank has 10 to 10,000. Give volts and amperes, or use `vesica convert --unit`"
+                f"seems to be in the wrong unit: it gives {driven_ohm:.3g} Ω between driven electrodes, "
+                "where a body has 10 to 10,000. Give volts and amperes, or use `vesica convert --unit`"
             )
     return None

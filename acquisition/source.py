@@ -136,7 +136,7 @@ class Source:
                         async with asyncio.timeout(STOP_TIMEOUT_S):
                             await scanner.stop()
             finally:
-                await link.close()
+                await link.aclose()
 
     async def _run(self, scanner: Scanner, period_s: float) -> AsyncGenerator[Event, None]:
         steady_s = asyncio.get_running_loop().time

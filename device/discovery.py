@@ -26,7 +26,7 @@ def serial_ports() -> list[Port]:
             port.description,
             (port.vid, port.pid, port.serial_number) if port.serial_number else None,
         )
-        for port in sorted(list_ports.comports())
+        for port in sorted(list_ports.comports(), key=lambda port: port.device)
     ]
 
 

@@ -27,6 +27,11 @@ class Identity:
     time_lapse: bool = False
     """Whether the scanner's clock is a simulation's, which keeps no pace with real time."""
 
+    def __str__(self) -> str:
+        return (
+            f"{self.serial_number}: {self.model}, firmware {self.firmware}" + ", simulated" * self.simulated
+        )
+
 
 class ReadBack(NamedTuple):
     current_a: float

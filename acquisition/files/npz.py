@@ -78,20 +78,33 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         raise FileError(f"{path} is cut short or damaged ({error}); copy or save it again") from error
 
 
-def read_npz(path: Path, readings: str = "voltages") -> FrameFile:
-    """Open an archive. `readings` names the array of frames."""
+def read_npz(path: Path, unnamed_injections: NDArray[np.int64] | None = None) -> FrameFile:
+    """Open an archive. With `unnamed_injections` it may hold differences, and need not name its pairs."""
     with _opened(path) as archive:
         names = {name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")}
-        _require(path, names, readings)
-        count, *frame_shape = _Array(archive, readings, "fiuc").shape or (0,)
-        injections = _Array(archive, "injections").whole()
-        if injections.shape[1:] != (2,) or (injections != injections.round()).any():
-            raise FileError(f"`injections` in {path} must be pairs of electrode numbers, shaped (16, 2)")
-        pairs = len(injections)
-        if len(frame_shape) != 2 or frame_shape[0] != pairs:
+        readings = "differences" if "differences" in names and "voltages" not in names else "voltages"
+        if not names:
             raise FileError(
-                f"`{readings}` in {path} is shaped {(count, *frame_shape)}; it must be (frames, {pairs}, "
-                "electrodes). For neighbour differences, use `vesica convert` with --scene"
+                f"{path} is a zip archive or a workbook, not an .npz; unpack it, or save it as CSV"
+            )
+        count, *stored_shape = (_Array(archive, readings, "fiuc").shape if readings in names else ()) or (0,)
+        if unnamed_injections is None and (readings == "differences" or stored_shape in ([208], [16, 13])):
+            raise FileError(f"{path} holds neighbour differences; run `vesica convert` with --scene")
+        needed = {"time_s", readings, "current_a", "injections" if unnamed_injections is None else readings}
+        if missing := sorted(needed - names):
+            raise FileError(f"{path} is not a file of frames: it lacks the arrays {', '.join(missing)}")
+        injections = _Array(archive, "injections").whole() if "injections" in names else unnamed_injections
+        if injections is None or injections.shape[1:] != (2,) or not np.isin(injections, range(256)).all():
+            raise FileError(
+                f"`injections` in {path} must be pairs of electrode numbers from 0, shaped (16, 2)"
+            )
+        pairs = len(injections)
+        is_flat = len(stored_shape) == 1 and pairs and stored_shape[0] % pairs == 0
+        frame_shape = [pairs, stored_shape[0] // pairs] if is_flat else stored_shape
+        if len(frame_shape) != 2 or frame_shape[0] != pairs or 0 in frame_shape:
+            shape = (count, *stored_shape)
+            raise FileError(
+                f"`{readings}` in {path} is shaped {shape}; it must be (frames, {pairs}, electrodes)"
             )
         allowed: dict[str, list[tuple[int, ...]]] = {
             "time_s": [(count,)],
@@ -120,15 +133,6 @@ def read_npz(path: Path, readings: str = "voltages") -> FrameFile:
             simulated=bool(scalar("simulated")),
             marks=_marks(archive, names),
         )
-
-
-def _require(path: Path, names: set[str], readings: str) -> None:
-    if not names:
-        raise FileError(f"{path} is a zip archive or a workbook, not an .npz; unpack it, or save it as CSV")
-    if readings == "voltages" and readings not in names and "differences" in names:
-        raise FileError(f"{path} holds neighbour differences; first run `vesica convert` with --scene")
-    if missing := sorted({"time_s", readings, "injections", "current_a"} - names):
-        raise FileError(f"{path} is not a file of frames: it lacks the arrays {', '.join(missing)}")
 
 
 def _marks(archive: zipfile.ZipFile, names: set[str]) -> tuple[FileMark, ...]:
@@ -167,7 +171,7 @@ def _blocks(path: Path, readings: str, count: int, pairs: int, has_flags: bool) 
             with np.errstate(over="ignore"):  # what overflows is refused as not finite
                 block = Block(
                     times.rows(size).astype(np.float64),
-                    voltages.rows(size).real.astype(np.float32, order="C"),
+                    voltages.rows(size).real.astype(np.float32).reshape(size, pairs, -1),
                     np.broadcast_to(current, (size, pairs)).astype(np.float32),
                     clipped if clipped is not None and clipped.any() else None,
                 )

@@ -101,7 +101,7 @@ class SciospecScanner(Scanner):
         return self._actual
 
     async def _verify(self, with_pairs: bool = False) -> None:
-        """Read back all that bears on safety. A damaged command can change another setting than it meant to."""
+        """Read back all that bears on safety. A damaged command can change any setting."""
         setup = self._setup
         if with_pairs:
             ends = [electrode + 1 for pair in setup.injections for electrode in pair]

@@ -46,7 +46,7 @@ class _BluetoothLink(Link):
         except _STACK_ERRORS:
             self.connection_lost()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         with suppress(_STACK_ERRORS):  # needed after a drop too, or each connection leaks a descriptor
             async with asyncio.timeout(CALL_TIMEOUT_S):
                 await self._client.disconnect()
@@ -72,7 +72,7 @@ async def open_bluetooth(address: BleAddress) -> Link:
         async with asyncio.timeout(CONNECT_TIMEOUT_S):
             await link.connect()
     except BaseException as error:
-        await link.close()
+        await link.aclose()
         if not isinstance(error, _STACK_ERRORS):
             raise
         raise ScannerError(

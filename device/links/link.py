@@ -35,7 +35,7 @@ class Link(ABC):
     async def write(self, data: bytes) -> None: ...
 
     @abstractmethod
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Free everything, whatever state the link is in."""
 
     def data_received(self, data: bytes | bytearray) -> None:

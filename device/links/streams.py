@@ -20,7 +20,7 @@ class _StreamLink(Link, asyncio.Protocol):
         if not self.transport.is_closing():  # a loss is reported by `read`, after the last bytes
             self.transport.write(data)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if not self.transport.is_closing():
             self.transport.abort()
         while not self._is_lost:

@@ -16,7 +16,7 @@ class Grid:
     sizes: NDArray[np.float32]
     """Each element's area in mm², or its volume in mm³."""
     spacing_mm: float
-    """The edge of a square or cubic element; for triangles, that of a square of their mean area."""
+    """The edge of a square or cubic element; for triangles, about that of a square of their area."""
 
     @classmethod
     def box(cls, region_mm: ArrayLike, spacing_mm: float) -> Self:

@@ -41,12 +41,7 @@ class Model:
         A frame is volts per ampere, by injection and electrode.
         """
         reference, frames = np.asarray(reference_ohm, np.float32), np.asarray(frames_ohm, np.float32)
-        shape = self.scene.frame_shape
-        if reference.shape != shape or frames.shape[-2:] != shape or frames.ndim > 3:
-            raise ValueError(
-                f"scene {self.scene.name!r} has frames of {shape[0]} injections by {shape[1]} electrodes, "
-                f"but the reference has the shape {reference.shape} and the frames {frames.shape}"
-            )
+        self.check_shapes(reference.shape, frames.shape[1:] if frames.ndim == 3 else frames.shape)
         if frames.ndim == 2:
             return self.classifier.probability(self.features.field(reference, frames[None])[0])
         maps = np.empty((len(frames), len(self.grid)), np.float32)
@@ -58,3 +53,11 @@ class Model:
     def check_pattern(self, injections: ArrayLike, electrode_count: int | None = None) -> None:
         """Refuse frames that were measured with other injections or other electrodes than the scene's."""
         self.scene.check_pattern(injections, electrode_count)
+
+    def check_shapes(self, reference: tuple[int, ...], frame: tuple[int, ...]) -> None:
+        if not reference == frame == self.scene.frame_shape:
+            injections, electrodes = self.scene.frame_shape
+            raise ValueError(
+                f"scene {self.scene.name!r} takes {injections} injections by {electrodes} electrodes, "
+                f"but the reference has the shape {reference} and a frame {frame}"
+            )

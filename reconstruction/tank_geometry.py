@@ -23,7 +23,7 @@ def tank_grid(tank: Tank) -> Grid:
             ring_points(np.linspace(1, 0, rings + 1), np.full(rings + 1, 1.04 / rings)) * tank.radius_mm
         )
         mesh = Mesh.with_narrow_band(nodes_mm, Delaunay(nodes_mm).simplices)
-        return Grid(np.float32(mesh.centres_mm), np.float32(mesh.sizes), float(np.sqrt(mesh.sizes.mean())))
+        return Grid(mesh.centres_mm.astype(np.float32), mesh.sizes.astype(np.float32), tank.spacing_mm)
     region_mm = [*((-radius, radius) for radius in tank.radius_mm), (0, tank.depth_mm)]
     box = Grid.box(region_mm[: tank.dimensions], tank.spacing_mm)
     return box.select(from_wall_mm(tank, box.centres_mm) > 0)
@@ -85,11 +85,11 @@ def ring_points(
 
 
 def stacked(points_mm: Floats, heights_mm: Floats) -> NDArray[np.float64]:
-    return np.c_[np.tile(points_mm, (len(heights_mm), 1)), np.repeat(heights_mm, len(points_mm))]
+    return np.column_stack([np.tile(points_mm, (len(heights_mm), 1)), np.repeat(heights_mm, len(points_mm))])
 
 
 def _prisms(triangles: Indices, layers: int) -> Indices:
-    """Three tetrahedra for each triangle and layer. With sorted corners, neighbours cut a shared face alike."""
+    """Three tetrahedra for each triangle and layer. With sorted corners, neighbours' cuts agree."""
     nodes = triangles.max() + 1
     corners = np.sort(triangles, axis=1)
     prisms = np.c_[corners, corners + nodes]

@@ -3,7 +3,7 @@
 The classes are not Gaussian, so a discriminant marks too much and is too sure of it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +17,15 @@ Fitted = TypeVar("Fitted", bound=Classifier)
 
 def calibrate(classifier: Fitted, batches: Iterable[Batch]) -> Fitted:
     """Shift so that as many elements reach 0.5 as are truly inside; scale to the least Brier score."""
+    return _calibrated(classifier, batches)[1]
+
+
+def best_calibrated(candidates: Iterable[Fitted], batches: Sequence[Batch]) -> Fitted:
+    """Calibrate each, and keep the one with the least Brier score."""
+    return min((_calibrated(each, batches) for each in candidates), key=lambda scored: scored[0])[1]
+
+
+def _calibrated(classifier: Fitted, batches: Iterable[Batch]) -> tuple[float, Fitted]:
     scored = [
         (classifier.log_odds(fields[start : start + 64]).ravel(), labels[start : start + 64].ravel())
         for fields, labels in batches
@@ -29,5 +38,6 @@ def calibrate(classifier: Fitted, batches: Iterable[Batch]) -> Fitted:
     def brier(log_scale: float) -> float:
         return float(np.square(logistic(np.float32(np.exp(log_scale)) * log_odds) - truth).mean())
 
-    scale = float(np.exp(minimize_scalar(brier, bounds=(-12, 3), options={"xatol": 0.02}).x))
-    return classifier.rescaled(scale, -scale * float(threshold))
+    least = minimize_scalar(brier, bounds=(-10, 6), options={"xatol": 0.05})
+    scale = float(np.exp(least.x))
+    return least.fun, classifier.rescaled(scale, -scale * float(threshold))

@@ -12,9 +12,12 @@ from reconstruction.classifiers.moments import Batch, Doubles, Moments
 _VARIANCE_FLOOR = 1e-9
 
 
-def fit_pca_qda(batches: Iterable[Batch], neighbours: NDArray[np.intp], components: int = 2) -> Quadratic:
+def fit_pca_qda(
+    batches: Iterable[Batch], neighbours: NDArray[np.intp], components: int = 2, regularisation: float = 0.0
+) -> Quadratic:
     """The default classifier: for each element, a PCA of the field at its neighbours and then a QDA."""
-    return fit_discriminant(Moments.of(batches, neighbours), neighbours, components=components)
+    moments = Moments.of(batches, neighbours)
+    return fit_discriminant(moments, neighbours, components=components, regularisation=regularisation)
 
 
 def fit_discriminant(
@@ -24,18 +27,21 @@ def fit_discriminant(
     alpha: float = 1.0,
     gamma: float = 1.0,
     components: int | None = None,
+    regularisation: float = 0.0,
 ) -> Quadratic:
     """Equations 15 to 20 of doi:10.3390/s23031553, with the usual sign on the log-determinant.
 
     `alpha` blends each class's own covariance (1, QDA) with the pooled one (0, LDA).
     `gamma` blends the pooled covariance (1) with a multiple of the identity (0).
+    `regularisation` then blends each covariance with the identity, as scikit-learn's `reg_param` does.
     """
     inputs = moments.mean.shape[-1]
     axes = np.eye(inputs)
     if components is not None:
         axes = np.linalg.eigh(moments.total_scatter)[1][..., -components:]
         moments = moments.projected(axes)
-    covariance = _covariances(moments, alpha, gamma)
+    covariance = (1 - regularisation) * _covariances(moments, alpha, gamma)
+    covariance += regularisation * np.eye(axes.shape[-1])
     precision = np.linalg.inv(covariance)
     log_determinant = np.linalg.slogdet(covariance)[1]
 

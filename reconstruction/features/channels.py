@@ -1,6 +1,9 @@
-"""The measurements in a frame: differences between consecutive electrodes, free of each injection's offset."""
+"""The measurements in a frame: differences between consecutive electrodes, which have no common offset."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reconstruction.classifiers.fitted import Floats
 from reconstruction.scenes import Scene
@@ -25,6 +28,7 @@ class Channels:
     def __len__(self) -> int:
         return len(self.driven)
 
-    def __call__(self, frames: Floats) -> Floats:
+    def __call__(self, frames: NDArray[Any]) -> Floats:
         flat = frames.reshape(*frames.shape[:-2], -1)
-        return flat.take(self._first, axis=-1) - flat.take(self._second, axis=-1)
+        steps: Floats = flat.take(self._first, axis=-1) - flat.take(self._second, axis=-1)
+        return steps

@@ -10,6 +10,7 @@ from reconstruction.scenes import Scene
 
 _CHANGE_COMPONENTS = 160
 _REFERENCE_COMPONENTS = 30
+_LOG_ODDS_SPAN = 25
 _TINY = np.float32(1e-12)
 
 
@@ -22,6 +23,7 @@ class NetworkInputs:
     def __init__(self, scene: Scene, arrays: Arrays) -> None:
         self.arrays = arrays
         self._channels = Channels(scene)
+        self.count: int = arrays["change_axes"].shape[1] + 2 + arrays["reference_axes"].shape[1]
 
     @classmethod
     def fit(cls, scene: Scene, references_ohm: Floats, frames_ohm: Floats) -> Self:
@@ -50,7 +52,7 @@ class NetworkInputs:
         change = change @ arrays["change_axes"]
         count = change.shape[1]
         size = np.sqrt(np.vecdot(change, change) / count + 1e-6)[:, None]
-        inputs = np.empty((len(change), count + 2 + len(arrays["reference_centre"])), np.float32)
+        inputs = np.empty((len(change), self.count), np.float32)
         inputs[:, :count] = change / size
         inputs[:, count : count + 1] = 3 * np.log(size + 0.02) + 2
         inputs[:, count + 1 : count + 2] = 3 * np.tanh(8 * (ratio - 1))
@@ -69,7 +71,7 @@ class TankNetwork:
         self._blocks = list(zip(arrays["widen"], arrays["widen_bias"], arrays["narrow"], strict=True))
 
     def field(self, reference_ohm: Floats, frames_ohm: Floats) -> Floats:
-        """Between -1 and 1, since a quadratic discriminant turns round on values far from its own."""
+        """The network's own log-odds, scaled to about -1 to 1. Squashing them would mislead a QDA."""
         arrays = self.arrays
         state = self._inputs(reference_ohm, frames_ohm) @ arrays["first"] + arrays["first_bias"]
         for widen, bias, narrow in self._blocks:
@@ -77,15 +79,13 @@ class TankNetwork:
             gate, value = wide[:, : len(narrow)], wide[:, len(narrow) :]
             state += (np.maximum(gate, 0) * value) @ narrow
         log_odds = _normalised(state) @ arrays["last"] + arrays["last_bias"]
-        at_elements = np.einsum(
-            "nce,ce->ne", log_odds.take(arrays["corners"], axis=1), arrays["corner_weights"]
-        )
-        field: Floats = np.tanh(at_elements / 4)
+        at_corners = (log_odds / _LOG_ODDS_SPAN).take(arrays["corners"], axis=1)
+        field: Floats = np.einsum("nce,ce->ne", at_corners, arrays["corner_weights"])
         return field
 
 
 def _compare(reference: Floats, frames: Floats, to_level: Floats) -> tuple[Floats, Floats, Floats]:
-    """The reference and the change at a common level, and the frames' level as a multiple of the reference's."""
+    """The reference and the change at one level, and the frames' level over the reference's."""
     level = (reference @ to_level)[..., None]
     ratio = (np.vecdot(frames, reference) / (np.vecdot(reference, reference) + _TINY))[..., None]
     reference = reference / np.copysign(np.abs(level) + _TINY, level)

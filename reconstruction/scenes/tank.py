@@ -109,7 +109,7 @@ class Errors(_Settings):
 class Training(_Settings):
     cases: int = Field(default=32_000, ge=100, le=1_000_000)
     steps: int = Field(default=4000, ge=1, le=1_000_000)
-    width: int = Field(default=256, ge=8, le=1024)
+    width: int = Field(default=192, ge=8, le=1024)
     """Of the network."""
     mesh_mm: Positive | None = None
     """The size of the finite elements: by default the radius over 18, or over 5.5 in 3D."""

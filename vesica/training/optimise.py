@@ -1,7 +1,7 @@
 """The loop that trains a network, with progress and checkpoints."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,22 +21,31 @@ def optimise(
     *,
     learning_rate: float = 2e-3,
     weight_decay: float = 0.01,
+    matrices: Sequence[torch.nn.Parameter] = (),
     description: str = "learning",
 ) -> None:
     """Train with AdamW, at a rate that rises briefly and then falls to zero.
 
+    The hidden layers' weights named in `matrices` are trained with Muon, which needs far fewer steps.
     `loss` draws a batch with the generator that it is given and returns the network's loss on it.
     Every step has its own seed, so a run that resumes from the checkpoint ends as an unbroken one would.
     """
-    optimiser = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.98), weight_decay=weight_decay, fused=True
-    )
+    others = [each for each in network.parameters() if not any(each is matrix for matrix in matrices)]
+    optimisers: list[torch.optim.Optimizer] = [
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+    ]
+    if matrices:
+        optimisers.append(
+            torch.optim.Muon(
+                matrices, weight_decay=weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+            )
+        )
+    parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]
     done = 0
     if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
-        done = state["done"]
+        done, states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
 
     network.train()
     saved_s, mean_loss = time.monotonic(), None
@@ -45,24 +54,22 @@ def optimise(
     )
     for step in progress:
         share = (step + 0.5) / steps
-        optimiser.param_groups[0]["lr"] = learning_rate * min(share / _WARM_UP_SHARE, 1 - share)
         generator = np.random.default_rng([seed, step])
         torch.default_generator.manual_seed(int(generator.integers(2**62)))
         with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
             value = loss(generator)
-        optimiser.zero_grad()
+        network.zero_grad()
         value.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = learning_rate * min(share / _WARM_UP_SHARE, 1 - share)
+            optimiser.step()
 
         mean_loss = value.item() if mean_loss is None else 0.98 * mean_loss + 0.02 * value.item()
         progress.set_postfix_str(f"loss {mean_loss:.4f}", refresh=False)
         if step + 1 == steps or time.monotonic() - saved_s > _CHECKPOINT_EVERY_S:
             partial = checkpoint.with_suffix(".partial")
-            torch.save(
-                {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1},
-                partial,
-            )
+            torch.save((step + 1, [part.state_dict() for part in parts]), partial)
             partial.replace(checkpoint)
             saved_s = time.monotonic()
     network.eval()

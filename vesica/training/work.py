@@ -1,6 +1,7 @@
 """The work folder, which keeps what a run has finished so that an interrupted one resumes."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,16 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 Chunk = Mapping[str, NDArray[Any]]
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"the seed must be a whole number from 0 to {2**32 - 1}, not {seed}")
+
+
+def work_folder(given: str | Path | None) -> Path:
+    """By default `vesica` in the user's cache."""
+    return Path(given or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vesica")
 
 
 def folder_for(work_dir: Path, name: str, *settings: object) -> Path:

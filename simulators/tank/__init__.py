@@ -1,0 +1,1 @@
+"""Water tanks with objects in them, measured by an imperfect scanner."""

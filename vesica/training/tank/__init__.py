@@ -1,0 +1,1 @@
+"""Training for scenes with no person in them."""

@@ -43,10 +43,11 @@ class Table:
     """A table's layout. Its rows stay in the file, and are read again each time they are asked for."""
 
     def __init__(
-        self, path: Path, separator: str, header: list[str], first_line: int, columns: range
+        self, path: Path, separator: str, headings: list[list[str]], first_line: int, columns: range
     ) -> None:
         self.path = path
-        self.header = header
+        self.header, self.units = [*headings, [], []][:2]
+        """The columns' names, and the row of units under them. Each is empty if the table lacks it."""
         self.width = len(columns)
         self._separator, self._first_line, self._columns = separator, first_line, columns
         self._decimal_marks: dict[int | None, str | None] = {}
@@ -160,8 +161,9 @@ def read_table(path: Path) -> Table:
     filled = [k for row in (body[:1] if header else body) for k, cell in enumerate(row.cells) if cell]
     start = min(k for row in body for k, cell in enumerate(row.cells) if cell)
     columns = range(start, max(filled) + 1)
-    last_heading = body[1] if header and len(body) > 2 and _is_units(body[1]) else body[0]
-    return Table(path, separator, header[start : columns.stop], last_heading.line + bool(header), columns)
+    headings = body[: 1 + (len(body) > 2 and _is_units(body[1]))] if header else []
+    first_line = headings[-1].line + 1 if headings else body[0].line
+    return Table(path, separator, [row.cells[start : columns.stop] for row in headings], first_line, columns)
 
 
 def plain(name: str) -> str:
@@ -225,13 +227,14 @@ def _header_position(sample: list[Row]) -> int | None:
     for at, row in enumerate(sample):
         is_full = filled[at] >= max(filled) - (max(filled) > 3)
         if not words(row):
-            if is_full and (best is None or filled[best] >= filled[at] - 1) and max(filled) > 2:
+            if is_full and (best is None or filled[best] >= filled[at] - 1):
                 break
         elif 2 * filled[at] > max(filled) and not (best is not None and _is_units(row)):
             if best is None or (filled[at], words(row)) > (filled[best], words(sample[best])):
                 best = at
-            elif (filled[at], words(row)) == (filled[best], words(sample[best])) and max(filled) == 2:
-                best = at if all(map(words, sample[best:at])) else best  # titles of two cells are common
+            elif (filled[at], words(row)) == (filled[best], words(sample[best])):
+                may_be_title = max(filled) == 2 or sample[best].cells[0].startswith("#")
+                best = at if may_be_title and all(map(words, sample[best:at])) else best
     return best
 
 

@@ -1,6 +1,7 @@
 """Frames as CSV: a row for each, with a time column and a column for each reading."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -67,10 +68,14 @@ def read_sheet(path: Path) -> Sheet:
     first = next(table.rows(), None)
     if first is None:
         raise FileError(f"{path} has a header but no frames")
+    units = dict(enumerate(table.units))
     time, seconds = _named(table, _SECONDS) or (0, 1.0)
+    seconds = _SECONDS.get(f"time{plain(units.get(time, ''))}" if units.get(time) else "", seconds)
     current = _named(table, _AMPERES)
     columns = _reading_columns(table, first, taken={time, current[0] if current else time})
-    volts = np.array([_volts(table.header[k]) if table.header else 1.0 for k in columns])
+    volts = np.array(
+        [_volts(f"{table.header[k]} {units.get(k, '')}") if table.header else 1.0 for k in columns]
+    )
     date, simulated = table.column("date"), table.column("simulated")
 
     def time_s(row: Row) -> float:
@@ -94,12 +99,30 @@ def read_sheet(path: Path) -> Sheet:
                 block = Block(times, values.astype(np.float32), currents.astype(np.float32))
             yield block
 
+    count, last = deque(enumerate(table.rows(), 1), maxlen=1).pop()
+    if _is_cut_in_its_last_cell(path, last):
+        raise FileError(f"{path} seems cut short within its last number; copy it again, or end its last line")
+    if (
+        count > 1
+        and seconds == 1
+        and 2e4 < time_s(first) < time_s(last) < min(8e4, time_s(first) + 2e-4 * count)
+    ):
+        raise FileError(f"{path} gives its times in days, as spreadsheets do; format them as hh:mm:ss.000")
     return Sheet(
         readings=len(columns),
-        count=sum(1 for _ in table.rows()),
+        count=count,
         blocks=blocks,
         simulated=simulated is not None and first.cells[simulated].lower() not in ("", "0", "false", "no"),
     )
+
+
+def _is_cut_in_its_last_cell(path: Path, last: Row) -> bool:
+    """A last line with no end is common, but not with a last number far shorter than all beside it."""
+    with path.open("rb") as file:
+        file.seek(-1, 2)
+        is_open_ended = file.read().isdigit()
+    *others, final = (len(cell.lstrip("-")) for cell in last.cells[-17:])
+    return is_open_ended and last.cells[-1] != "0" and 0 < final < min(others, default=0) - 2
 
 
 def _named(table: Table, units: dict[str, float]) -> tuple[int, float] | None:

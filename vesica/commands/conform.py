@@ -1,7 +1,7 @@
 """Test a scanner's firmware against each numbered clause of the protocol's specification.
 
 It asks for settings over the current limit, and lets the heartbeat lapse, so nobody may be attached.
-It takes about a minute, and exits with 1 if a clause fails.
+It takes about 40 s, and exits with 1 if a clause fails.
 
 Example:
   vesica conform serial:/dev/ttyACM0 --nobody-attached --phantom --junit conformance.xml

@@ -1,0 +1,136 @@
+import csv
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from acquisition.tables import TableError, read_table
+
+CLEAN = "name,volume_ml,weight\nAnn,1234.5,60\nBo,0.25,\n"
+VALUES = [["Ann", 1234.5, 60], ["Bo", 0.25, None]]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(tmp_path / "t.csv")
+
+    return read
+
+
+def column_of(table, read, cells):
+    found = table("a;b\n" + "".join(f"x;{cell}\n" for cell in cells))
+    return [getattr(found, read)(row, 1) for row in found.rows()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        "sep=;\nName;Volume (mL);Weight\nAnn;1.234,5;60\nBo;0,25;NA\n",
+        "Ward 3, night, March\n\nname\tvolume_ml\tweight\nAnn\t1 234,5\t60\n\t\t\nBo\t,25\n",
+        "Study,,\nExported,2025-03-14,\n,,\nname,volume_ml,weight\n,(mL),(kg)\n"
+        '"Ann","1,234.5", 60\nBo,2.5E-1,#N/A\n',
+        ",,,\n,name,volume_ml,weight,\n,Ann,1234.5,60,\n,name,volume_ml,weight,\n,Bo,0.25,,\n",
+        "# a comment, with commas, two\n" + CLEAN + "\n\n",
+        ("Größe\n" + CLEAN).encode("cp1252"),
+    ],
+)
+def test_however_it_was_saved(table, text):
+    found = table(text)
+    name, *numbers = (found.column(title) for title in ("name", "volume_ml", "weight"))
+    assert [[row.cells[name], *(found.number(row, k) for k in numbers)] for row in found.rows()] == VALUES
+
+
+def test_two_columns_under_titles_of_two_cells(table):
+    found = table("Exported by,Ann\n\ntime,volume\n0,10\n1,20\n")
+    assert (found.header, [row.line for row in found.rows()]) == (["time", "volume"], [4, 5])
+
+
+def test_a_bad_cell_does_not_become_the_header(table):
+    for text, header in (
+        ("a,b,c\n1,x,3\n4,5,6\n", ["a", "b", "c"]),
+        ("1,2,3\n1,x,3\n4,5,6\n", []),
+        ("1,2\nx,3\n4,5\n", []),
+    ):
+        found = table(text)
+        assert (found.header, len(list(found.rows()))) == (header, 3 - bool(header))
+
+
+def test_other_cells_settle_what_one_leaves_open(table):
+    assert column_of(table, "number", ["1.234", "2,5"]) == [1234, 2.5]
+    assert column_of(table, "number", ["1.234", "2.5"]) == [1.234, 2.5]
+    with pytest.raises(TableError, match=r"line 2, column b: '1,234' could be 1234 or 1.234"):
+        column_of(table, "number", ["1,234", "7"])
+
+
+@pytest.mark.parametrize("cell", ["inf", "1e999", "1_0", "1,2,3", "12 mL", "=1+1"])
+def test_what_is_not_a_number(table, cell):
+    with pytest.raises(TableError, match="not a number"):
+        column_of(table, "number", ["1.5", cell])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2025-03-14 15:04:05",
+        "2025/03/14 15:04:05",
+        "14.03.2025 15:04:05",
+        "14/03/25 15:04:05",
+        "3/14/2025 3:04:05 PM",
+        "14-Mar-2025 15:04:05",
+        "March 14, 2025 15:04:05",
+    ],
+)
+def test_dates(table, cell):
+    assert column_of(table, "time_s", [cell]) == [datetime(2025, 3, 14, 15, 4, 5).timestamp()]
+
+
+def test_times(table):
+    cells = ["12,5", "1:02", "1:02:03,5", "02:03.5", "12:30 am", "2025-03-14T15:04:05Z"]
+    utc_s = datetime(2025, 3, 14, 15, 4, 5, tzinfo=UTC).timestamp()
+    assert column_of(table, "time_s", cells) == [12.5, 3720, 3723.5, 123.5, 1800, utc_s]
+
+
+def test_day_and_month_are_settled_by_the_column_or_refused(table):
+    assert column_of(table, "time_s", ["01/02/2025", "13/02/2025"])[0] == datetime(2025, 2, 1).timestamp()
+    with pytest.raises(TableError, match="day/month or month/day"):
+        column_of(table, "time_s", ["01/02/2025", "02/02/2025"])
+    with pytest.raises(TableError, match="not a time"):
+        column_of(table, "time_s", ["0", "Monday"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n,,\n", "empty"),
+        ("a,b\n1,2\n3,4\n1,5,2\n", "line 4.*outside"),
+        ("a,b\n1,2\n".encode("utf-16"), "UTF-8"),
+        ("x" * 2**20, "not a table"),
+    ],
+    ids=["empty", "too wide", "UTF-16", "endless line"],
+)
+def test_what_is_no_table(table, text, message):
+    with pytest.raises(TableError, match=message):
+        list(table(text).rows())
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(st.tuples(*[st.floats(-1e6, 1e6)] * 3), min_size=1, max_size=5),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(".,"),
+)
+def test_numbers_come_back_with_any_separator_and_mark(tmp_path_factory, rows, separator, mark):
+    path = tmp_path_factory.getbasetemp() / "numbers.csv"
+    with path.open("w", newline="") as file:
+        cells = ([f"{value:.4f}".replace(".", mark) for value in row] for row in rows)
+        csv.writer(file, delimiter=separator).writerows([["A title"], [], ["a", "b", "c"], *cells])
+    found = read_table(path)
+    assert [found.numbers(row, range(3)) for row in found.rows()] == [
+        pytest.approx(row, abs=1e-4) for row in rows
+    ]

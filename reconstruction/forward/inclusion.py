@@ -49,8 +49,8 @@ def inclusion_changes_ohm(solution: Solution, shares: Floats, extra_s_per_m: Seq
 
 
 def _stiffness(solution: Solution, share: Floats) -> sparse.csr_array:
-    inside = np.flatnonzero(share)
+    inside = np.flatnonzero(share > 0)
     conductance = solution.mesh.to_edges[:, inside] @ share[inside]
-    edges = np.flatnonzero(conductance)
+    edges = np.flatnonzero(conductance != 0)
     difference = solution.mesh.topology.difference[edges]
     return (difference.T @ (difference * conductance[edges, None])).tocsr()

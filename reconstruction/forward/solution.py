@@ -41,7 +41,7 @@ class Solution:
 
     def change_ohm(self, conductance_change: Floats) -> Floats:
         """How `resistance_ohm` follows a small change in the edges' conductances."""
-        changed = np.flatnonzero(conductance_change)
+        changed = np.flatnonzero(conductance_change != 0)
         voltages = self.edge_fields.take(changed, axis=0)
         return -(voltages.T * conductance_change[changed]) @ voltages
 

@@ -1,0 +1,187 @@
+"""The tracker: frames and marks in, volumes and voids out. It has no clock and does no I/O.
+
+frame → signal check → block → cutter → moments → memory (the network) → volume, voids, map
+"""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reconstruction.classifiers.fitted import Floats, logistic
+from reconstruction.model import Model
+from reconstruction.tracking import snapshot
+from reconstruction.tracking.cutting import GAP_S, Cutter, Moment
+from reconstruction.tracking.marks import describe_void, find_voids, place_marks
+from reconstruction.tracking.memory import KEPT_MOMENTS, Entry, Memory
+from reconstruction.tracking.moments import to_ml
+from reconstruction.tracking.motion import Block
+from reconstruction.tracking.network import BladderNetwork
+from reconstruction.tracking.signal import SignalCheck
+from reconstruction.tracking.values import Estimate, Mark, Reason, Verdict, Void, Volume
+
+BLOCK_S = 4.0
+THINK_EVERY_S = 15.0
+"""A bladder fills by a mL or so in this time. Between answers the volume follows the fill rate."""
+TOO_STRANGE = 2.5
+ELECTRODE_OFF_WIDENING = 1.3
+REVISE_ML = 5.0
+
+
+class Tracker:
+    """One wear's volume. A new tracker is a cold start."""
+
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model.features, BladderNetwork):
+            raise ValueError(
+                f"scene {model.scene.name!r} has no person in it, so there is no volume to track"
+            )
+        self._model, self._network = model, model.features
+        self._signal = SignalCheck(model.scene, self._network)
+        self._cutter = Cutter(self._network.floats)
+        self._memory = Memory(self._network)
+        self._marks: dict[str, Mark] = {}
+        self._verdicts: dict[str, Verdict] = {}
+        self._published: dict[float, Void] = {}
+        self._news: dict[float, Void] = {}
+
+        self._frames: list[Floats] = []
+        self._block_began_s = self._last_frame_s = -np.inf
+        self._strangeness = 0.0
+        self._doubt: Reason | None = Reason.SETTLING
+        self._present: Entry | None = None
+        self._has_volume = False
+        self._map: Floats | None = None
+
+    def update(
+        self, time_s: float, transfer_ohm: Floats, clipped: NDArray[np.bool_] | None = None
+    ) -> Estimate:
+        signal = self._signal.check(time_s, transfer_ohm, clipped)
+        if signal.reason is None:
+            self._collect(time_s, signal.coordinates)
+        reason, volume = signal.reason or self._doubt, None
+        if reason is None:
+            present = self._present or self._think()
+            widening = max(self._strangeness, 1) * (ELECTRODE_OFF_WIDENING if signal.electrodes_off else 1)
+            reason = Reason.BELT_MISPLACED if present.is_misplaced else None
+            volume = None if reason else _volume(present, time_s, widening)
+        self._has_volume = volume is not None
+        voids, self._news = tuple(self._news.values()), {}
+        return Estimate(volume, reason, signal.contact_ohm, signal.electrodes_off, voids)
+
+    def probability(self) -> Floats | None:
+        """The map for the last frame, or None if it had no volume. Its part above 0.5 is that volume."""
+        if not self._has_volume:
+            return None
+        answer = (self._present or self._think()).answer
+        if self._map is None:
+            log_odds = self._model.classifier.log_odds(answer.field(self._network.axes_mm))
+            inside = np.clip(round(1000 * answer.volume_ml / self._model.grid.sizes[0]), 1, len(log_odds) - 1)
+            edge = np.partition(log_odds, [-inside - 1, -inside])[[-inside - 1, -inside]].mean()
+            self._map = logistic(log_odds - edge)
+        return self._map
+
+    def mark(self, mark: Mark) -> Verdict:
+        """Take a mark, which may lie in the past. One with a known id replaces the old."""
+        self._marks[mark.id] = mark
+        self._remember(self._cutter.cut_now() if self._doubt is None else [])
+        return self.verdict(mark.id)
+
+    def unmark(self, mark_id: str) -> None:
+        self._marks.pop(mark_id, None)
+        self._remember([])
+
+    def verdict(self, mark_id: str) -> Verdict:
+        """It can change: a mark may be entered before its void has been recognised."""
+        return self._verdicts.get(mark_id, Verdict.NO_SIGNAL)
+
+    def snapshot(self) -> bytes:
+        """All that `restore` needs to go on with this wear."""
+        # With the present as its last moment, a restart's gap is no longer than it really was.
+        quiet = self._present and not self._present.moment.jump_s and not self._present.is_void
+        entries = [*self._memory.entries, self._present] if self._present and quiet else self._memory.entries
+        return snapshot.pack(
+            self._network, snapshot.Wear(entries, self._marks, self._verdicts, self._published)
+        )
+
+    @classmethod
+    def restore(cls, model: Model, stored: bytes) -> Self:
+        """Go on from a snapshot, with this or any other model of the same pattern of injections."""
+        tracker = cls(model)
+        wear = snapshot.unpack(tracker._network, stored)
+        tracker._memory.entries, tracker._marks, tracker._verdicts, tracker._published = wear
+        if wear.entries:
+            tracker._cutter = Cutter(tracker._network.floats, wear.entries[-1].moment.time_s)
+        return tracker
+
+    def _collect(self, time_s: float, coordinates: Floats) -> None:
+        if time_s - self._last_frame_s > GAP_S:
+            self._frames, self._block_began_s, self._doubt = [], time_s, Reason.SETTLING
+        self._last_frame_s = time_s
+        self._frames.append(coordinates)
+        if time_s - self._block_began_s < BLOCK_S - 0.01:
+            return
+        count = len(self._frames)
+        block = Block(
+            time_s, sum(self._frames[1:], self._frames[0]) / count, self._signal.noise_ohm / count**0.5
+        )
+        self._frames, self._block_began_s = [], time_s
+        self._strangeness = float(self._network.strangeness(block.frame))
+        if self._strangeness > TOO_STRANGE:
+            self._doubt = Reason.UNFAMILIAR
+            return
+
+        if moments := self._cutter.add(block):
+            self._remember(moments)
+        was_doubtful, self._doubt = self._doubt, Reason.MOVEMENT if self._cutter.is_moving else None
+        stale = self._present and time_s - self._present.moment.time_s >= THINK_EVERY_S
+        if stale or was_doubtful or self._cutter.is_jumping:
+            self._present = None
+
+    def _think(self) -> Entry:
+        moment, entries = self._cutter.present(), self._memory.entries
+        just_cut = entries and entries[-1].moment.time_s == moment.time_s
+        present = entries[-1] if just_cut else self._memory.preview(moment)
+        if present.is_void and not moment.jump_s and not just_cut:
+            self._remember(self._cutter.cut_now())  # an emptying too gentle for the cutter
+        self._present, self._map = present, None
+        return present
+
+    def _remember(self, moments: list[Moment]) -> None:
+        for moment in moments:
+            self._memory.remember(moment)
+        self._present = None
+        entries = self._memory.entries
+        oldest_s = entries[1].moment.time_s if len(entries) >= KEPT_MOMENTS else -np.inf
+        self._marks = {mark.id: mark for mark in self._marks.values() if mark.time_s > oldest_s}
+        waiting_since_s = np.inf if self._cutter.jump_began_s is None else self._cutter.jump_began_s
+        self._verdicts |= place_marks(self._memory, self._marks.values(), waiting_since_s)
+
+        voids = [describe_void(entries, parts) for parts in find_voids(entries) if parts.start_s > oldest_s]
+        self._news |= {
+            void.start_s: void for void in voids if _differs(void, self._published.get(void.start_s))
+        }
+        self._published = {
+            void.start_s: self._news.get(void.start_s) or self._published[void.start_s] for void in voids
+        }
+
+
+def _volume(entry: Entry, time_s: float, widening: float) -> Volume:
+    root, below, above = entry.answer.roots
+    rate = entry.answer.fill_ml_per_min
+    since_ml = rate * (time_s - entry.moment.time_s) / 60
+    roots = root, root - widening * below, root + widening * above
+    ml, low_ml, high_ml = (to_ml(each) + since_ml for each in roots)
+    return Volume(ml, max(low_ml - 1, 0), high_ml, rate)
+
+
+def _differs(void: Void, published: Void | None) -> bool:
+    if published is None or (void.measured_ml, void.duration_s) != (
+        published.measured_ml,
+        published.duration_s,
+    ):
+        return True
+    return (
+        max(abs(void.voided_ml - published.voided_ml), abs(void.residual_ml - published.residual_ml))
+        > REVISE_ML
+    )

@@ -1,0 +1,1 @@
+"""A population of lower abdomens with a belt on, from `Pelvis` settings."""

@@ -1,0 +1,113 @@
+"""Batches of simulated wears: a body, a life, habits and a scanner, drawn afresh each time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reconstruction.classifiers.fitted import Arrays, Floats
+from reconstruction.scenes import Scene
+from reconstruction.scenes.pelvis import Pelvis
+from reconstruction.tracking.moments import Moments, length
+from reconstruction.tracking.space import centring, frames_of_triangles, passive, reciprocal_basis
+from simulators.pelvis.body import table_weights, volume_weights
+from simulators.pelvis.habits import BUILD, Habits, by_row
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Arrays are by wear and then by moment."""
+
+    moments: Moments
+    life: Arrays
+    bodies: NDArray[np.int64]
+    outline: Floats
+    misplaced: Floats
+    fat_mm: Floats
+
+
+class Wears:
+    def __init__(self, scene: Scene, pelvis: Pelvis, population: Arrays) -> None:
+        self.pelvis, self.population, self.frame_shape = pelvis, population, scene.frame_shape
+        self.basis = reciprocal_basis(scene).astype(np.float32)
+        self._to_frames = (frames_of_triangles(scene) @ centring(passive(scene))).astype(np.float32)
+        self._mirror = _mirrored_triangle(pelvis)
+
+    def draw(self, lives: Arrays, count: int, rng: np.random.Generator, *, mirror: bool = True) -> Batch:
+        chosen = rng.integers(len(lives["living"]), size=count)
+        life = {name: values[chosen] for name, values in lives.items()}
+        bodies = rng.integers(len(self.population["fat_mm"]), size=count)
+        tables = self.population["table_ohm"][bodies]
+        disturbances, posture = _disturbances(life, rng)
+        by_volume = volume_weights(self.pelvis, life["volume_ml"]).astype(np.float32)
+        first, second = np.moveaxis(by_volume[:, None] @ self.population["outlines"][bodies], 1, 0)
+        outline = first + posture[..., None] * (second - first)
+        if mirror and self._mirror is not None:
+            tables[::2] = tables[::2].take(self._mirror, axis=2)
+            outline[::2, :, 0] *= -1
+
+        weights = table_weights(self.pelvis, life["volume_ml"], life["urine_s_per_m"], posture, disturbances)
+        frames, noise = self._measure(weights @ tables, rng)
+        per_body = (self.population[name][bodies, None] + 0 * noise for name in ("misplaced", "fat_mm"))
+        return Batch(_moments(frames, noise, life), life, bodies, outline.astype(np.float32), *per_body)
+
+    def _measure(self, triangles: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """What a scanner makes of the resistances. Its fixed errors also stand for the simulator's own."""
+        count, steps, _ = triangles.shape
+        injections, electrodes = self.frame_shape
+
+        def errors(least: float, most: float, *shape: int) -> Floats:
+            size = np.exp(rng.uniform(np.log(least), np.log(most), (count, 1, 1)))
+            return (size * rng.standard_normal((count, *shape))).astype(np.float32)
+
+        channels = errors(0.002, 0.012, 1, electrodes)
+        gains = (
+            1 + channels + errors(0.002, 0.012, injections, 1) + errors(0.001, 0.02, injections, electrodes)
+        )
+        gains *= 1 + errors(0.1, 0.1, 1, 1).clip(-0.3, 0.3)
+        offsets = channels * errors(0.1, 1.5, injections, 1) + errors(0.001, 0.015, injections, electrodes)
+
+        frames = (triangles.reshape(count * steps, -1) @ self._to_frames).reshape(count, steps, -1)
+        typical = frames[:, :1].std(axis=2, keepdims=True)
+        frames = frames * gains.reshape(count, 1, -1) + typical * offsets.reshape(count, 1, -1)
+        frames = (frames.reshape(count * steps, -1) @ self.basis).reshape(count, steps, -1)
+        # From 50 to 70 dB a frame, less what the frame rate and a moment's length average away.
+        level = 10 ** (rng.uniform(-4.2, -2.6, (count, 1)) - rng.uniform(0, 0.55, (count, steps)))
+        noise = (typical[..., 0] * level).astype(np.float32)
+        return frames + noise[..., None] * rng.standard_normal(frames.shape, np.float32), noise
+
+
+def _disturbances(life: Arrays, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    habits = Habits.draw(life["living"], rng)
+    count, steps = life["step_s"].shape
+    now = np.arange(count)[:, None], np.cumsum(life["turned"], axis=1).astype(int)
+    by_posture, bladder = habits.postures(now[1].max() + 1, rng)
+    build = by_row(BUILD) * rng.normal(size=habits.drift.shape)
+    breath_left = rng.normal(size=(count, steps, 1)) * rng.uniform(0.03, 0.4, (count, 1, 1))
+    disturbances = habits.drifting(life["step_s"], rng) + by_posture[now] + build[:, None]
+    return disturbances + breath_left * habits.breath[:, None], bladder[now] + rng.normal(0, 0.5, (count, 1))
+
+
+def _moments(frames: Floats, noise: Floats, life: Arrays) -> Moments:
+    jump, step_s = life["jump"] > 0, life["step_s"]
+    change = np.diff(frames, axis=1, prepend=frames[:, :1])
+    filling, filling_s = change * ~jump[..., None], step_s.copy()
+    for step in range(1, frames.shape[1]):
+        goes_on = life["voided_ml"][:, step - 1] == 0
+        filling[:, step] += filling[:, step - 1] * goes_on[:, None]
+        filling_s[:, step] += filling_s[:, step - 1] * goes_on
+    return Moments(
+        frames, change, filling, noise, step_s, filling_s, jump, life["known_ml"], life["measured_ml"]
+    )
+
+
+def _mirrored_triangle(pelvis: Pelvis) -> NDArray[np.intp] | None:
+    """The order of a triangle's entries with left and right swapped, if the belt is symmetric."""
+    places = np.array(pelvis.electrodes_mm, np.float32)
+    misses = length(places[:, None] * np.float32([-1, 1]) - places)[..., 0]
+    if misses.min(axis=1).max() > 0.1:
+        return None
+    twin, triangle = misses.argmin(axis=1), np.triu_indices(len(places))
+    position = np.zeros(misses.shape, np.intp)
+    position[triangle] = position.T[triangle] = range(len(triangle[0]))
+    return position[twin][:, twin][triangle]

@@ -1,8 +1,10 @@
 """Tables that go between studies and a spreadsheet."""
 
 import csv
+import math
 import re
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from difflib import get_close_matches
@@ -10,14 +12,17 @@ from itertools import islice
 from pathlib import Path
 
 from acquisition.tables import Row, Table, read_table
+from vesica.diary.spreadsheet import as_text
 
 MAX_ROWS = 50_000
 MAX_CELLS = 2_000_000
 PERSON_COLUMNS = [
-    f"{word}{suffix}" for word in ("person", "subject", "patient", "participant") for suffix in ("", "_id")
+    f"{word}{suffix}"
+    for word in ("person", "subject", "patient", "participant")
+    for suffix in ("", "_id", "_no", "_number")
 ]
 
-_FORMULA = re.compile(r"\s*[=+\-@](?![\d.]+$)")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 class Names:
@@ -27,7 +32,8 @@ class Names:
         self._spellings = {"na": "", "n/a": "", "#n/a": "", "nan": ""}
 
     def of(self, cell: str) -> str:
-        name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(cell.split()))
+        name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(unicodedata.normalize("NFKC", cell).split()))
+        name = name.removeprefix("'")  # which marks a cell as text
         return self._spellings.setdefault(name.casefold(), name)
 
 
@@ -61,9 +67,7 @@ def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
 
 def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV to a file that is the owner's alone, or to standard output. Text never becomes a formula."""
-    lines = [
-        [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in (header, *rows)
-    ]
+    lines = [list(map(_cell, row)) for row in (header, *rows)]
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)
@@ -71,3 +75,11 @@ def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequenc
     encoding = "utf-8" if str(lines).isascii() else "utf-8-sig"
     with path.open("w", encoding=encoding, newline="") if path else nullcontext(sys.stdout) as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return value if _NUMBER.fullmatch(value) else as_text(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -9,7 +9,7 @@ _UNITS = {
     "mmhg": "mmHg", "mv": "mV", "hz": "Hz", "s": "s", "h": "h", "years": "years", "bits": "bits",
 }  # fmt: skip
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
-_SUFFIXED = re.compile(rf"(.+?)_({'|'.join(_UNITS)})(?:_per_(s|min|h))?", re.IGNORECASE)
+_SUFFIXED = re.compile(rf"(.+?)[_ ]({'|'.join(_UNITS)})(?:[_ ]per[_ ](s|min|h))?", re.IGNORECASE)
 
 
 def words_and_unit(column: str) -> tuple[str, str]:

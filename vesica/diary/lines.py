@@ -1,9 +1,10 @@
 """The lines of a diary. A void that the monitor saw and that staff measured is one line, and counts once."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reconstruction.tracking.marks import CLOCK_SLACK_S
+from reconstruction.tracking.marks import CLOCK_SLACK_S, CONFIRMED_REACH_S
 from reconstruction.tracking.values import Verdict
 from vesica.messages.events import Entry, Event, VoidEvent
 
@@ -48,23 +49,23 @@ class Line:
 def lines_of(events: Iterable[Event]) -> list[Line]:
     """In order of time, without withdrawn entries."""
     events = sorted(events, key=lambda event: event.time_s)
-    unmeasured = [event for event in events if isinstance(event, VoidEvent)]
+    voids = [event for event in events if isinstance(event, VoidEvent)]
     entries = [event for event in events if isinstance(event, Entry) and not event.withdrawn]
+    unmeasured = {void.id: void for void in voids}
     lines = []
     for entry in sorted(entries, key=lambda entry: entry.verdict is not Verdict.USED):
-        if void := _void_of(entry, unmeasured):
-            unmeasured.remove(void)
+        void = unmeasured.pop(_void_id(entry, voids), None)
         kind = "void" if entry.kind == "voided" else entry.kind
         lines.append(Line((void or entry).time_s, kind, void, entry))
-    lines += [Line(void.time_s, "void", void) for void in unmeasured]
+    lines += [Line(void.time_s, "void", void) for void in unmeasured.values()]
     return sorted(lines, key=lambda line: line.time_s)
 
 
-def _void_of(entry: Entry, voids: list[VoidEvent]) -> VoidEvent | None:
-    """A figure that the monitor doubts still belongs to the void that it saw."""
-    if entry.kind != "voided" or entry.verdict not in (Verdict.USED, Verdict.IMPLAUSIBLE):
-        return None
-    used = entry.verdict is Verdict.USED
-    fitting = [void for void in voids if (void.measured_ml is not None) == used]
-    before = [void for void in fitting if void.time_s < entry.time_s + CLOCK_SLACK_S]
-    return before[-1] if before else None
+def _void_id(entry: Entry, voids: list[VoidEvent]) -> str:
+    """A measurement is of the last void. So is one that the monitor doubts, unless that void is long past."""
+    before = bisect_left(voids, entry.time_s + CLOCK_SLACK_S, key=lambda void: void.time_s)
+    if entry.kind != "voided" or not before:
+        return ""
+    void = voids[before - 1]
+    doubted = entry.verdict is Verdict.IMPLAUSIBLE and entry.time_s - void.time_s < CONFIRMED_REACH_S
+    return void.id if doubted or entry.verdict is Verdict.USED else ""

@@ -45,7 +45,13 @@ def printable(diary: Diary, first_hour: int | None = None) -> str:
     add(body, "h2", "Totals")
     _add_totals(body, diary, days)
     add(body, "p.small", ESTIMATES)
-    for day in days:
+    for before, day in zip([None, *days], days, strict=False):
+        if before and before.end_s < day.start_s:
+            add(
+                body,
+                "p.banner",
+                f"Nothing was recorded from {_moment(diary, before.end_s)} to the day below.",
+            )
         _add_day(add(body, "section"), diary, day)
     return f"<!doctype html>\n{tostring(html, 'unicode', method='html')}\n"
 

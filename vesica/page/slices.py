@@ -17,20 +17,20 @@ class Plane(NamedTuple):
     down: int
     rises: bool
     """Whether the axis `down` grows toward the top of the picture."""
-    sides: tuple[str, str, str, str]
-    """What lies at the top, right, bottom and left."""
+    sides: tuple[str, str, str]
+    """What lies on the left, at the top and on the right."""
 
 
 # As on a scan, the person's right is on the picture's left.
 BODY = (
-    Plane("Front", X, Z, True, ("Head", "L", "Feet", "R")),
-    Plane("Side", Y, Z, True, ("Head", "Back", "Feet", "Skin")),
-    Plane("Across", X, Y, False, ("Skin", "L", "Back", "R")),
+    Plane("From the front", X, Z, True, ("R", "Head", "L")),
+    Plane("From the side", Y, Z, True, ("Skin", "Head", "Back")),
+    Plane("From the feet", X, Y, False, ("R", "Skin", "L")),
 )
 TANK = (
-    Plane("From above", X, Y, True, ("+y", "+x", "−y", "−x")),
-    Plane("Front", X, Z, True, ("Top", "+x", "Floor", "−x")),
-    Plane("Side", Y, Z, True, ("Top", "+y", "Floor", "−y")),
+    Plane("From above", X, Y, True, ("−x", "+y", "+x")),
+    Plane("From the front", X, Z, True, ("−x", "Top", "+x")),
+    Plane("From the side", Y, Z, True, ("−y", "Top", "+y")),
 )
 
 

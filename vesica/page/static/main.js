@@ -4,7 +4,7 @@ import { URGENCY, beds, link, realSeconds } from "./beds.js";
 import { connect } from "./daemon.js";
 import { askForToken } from "./dialogs/token.js";
 import { $, html, show } from "./dom.js";
-import { drawAlarms } from "./panels/alarms.js";
+import { drawAlarms, drawOnDialog } from "./panels/alarms.js";
 import { drawBelt } from "./panels/belt.js";
 import { drawDiary } from "./panels/diary.js";
 import { drawHeader } from "./panels/header.js";
@@ -39,6 +39,7 @@ function draw() {
   $("bed").hidden = !bed;
   drawHeader(bed);
   drawAlarms(bed);
+  drawOnDialog(bed);
   if (!bed) return drawWard();
   $("bed").className = `${bed.scene.has_person ? "" : "tank"} ${bed.lost ? "lost" : ""}`;
   drawSlices(bed);

@@ -4,6 +4,8 @@ import { act } from "../dialogs/forms.js";
 import { $, html, show } from "../dom.js";
 import { MARKS, clock, countdown } from "../words.js";
 
+const LOST = { priority: "medium", message: "No connection to the monitor" };
+
 export function drawAlarms(bed) {
   if (!bed) return show($("alarms"), null);
   const { active, paused_until_s } = bed.alarms;
@@ -16,6 +18,18 @@ export function drawAlarms(bed) {
     );
   });
   if (paused) show($("pause-left"), `Sound paused ${countdown(paused_until_s - bed.now_s)}`);
+}
+
+const reminder = html("p", {});
+
+/** A dialog covers the page, so it repeats whose bed this is and what is wrong there. */
+export function drawOnDialog(bed) {
+  const dialog = document.querySelector("dialog[open]");
+  if (!dialog || !bed) return reminder.remove();
+  if (reminder.parentNode !== dialog) dialog.prepend(reminder);
+  const alarm = bed.lost ? LOST : bed.alarms.active.find((each) => each.acknowledged_s === null);
+  reminder.className = `reminder ${alarm ? `ringing ${alarm.priority}` : ""}`;
+  show(reminder, [bed.name, bed.wear?.person, alarm && `${MARKS[alarm.priority]} ${alarm.message}`].filter(Boolean).join(" · "));
 }
 
 const words = (title, detail) => html("span", { class: "words" }, html("strong", {}, title), " ", html("span", {}, detail));

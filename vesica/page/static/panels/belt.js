@@ -16,7 +16,7 @@ export function drawBelt(bed) {
   show($("belt"), [places, states], () => picture(places, states));
   $("open-guide").onclick = () => open($("guide-dialog"));
   if (!$("guide-dialog").open) return;
-  const ohms = reading?.contact_ohm.map((ohm) => ohm && Number(ohm.toPrecision(2)));
+  const ohms = reading?.contact_ohm.map((ohm) => ohm && (ohm / 1000).toFixed(1));
   const [x, z] = places[0];
   const row = places.some((place) => place[1] > z) ? "lower " : "";
   show($("guide-height"), `${Math.min(...places.map((place) => place[1])) / 10} cm`);
@@ -82,13 +82,14 @@ function pictureOnBody(places, states, ohms) {
     svg("path", { class: "body", d: "M-138-200C-128-150-166-90-168-10Q-169 40-162 90H-14Q0 52 14 90H162Q169 40 168-10C166-90 128-150 138-200Z" }),
     svg("path", { class: "midline", d: "M0-138V0" }),
     svg("ellipse", { class: "landmark", cy: -150, rx: 4, ry: 6 }),
-    svg("path", { class: "landmark", d: "M-58 10Q0-2 58 10L46 26Q0 18-46 26Z" }),
-    svg("rect", { class: "strap", x: -166, width: 332, y: band.y, height: band.height + 3, rx: 5 }),
+    svg("path", { class: "landmark", d: "M-64 9Q0 1 64 9Q58 24 40 27Q0 19-40 27Q-58 24-64 9Z" }),
+    svg("rect", { class: "strap", x: -166, width: 332, y: band.y, height: band.height + 5, rx: 5 }),
     svg("text", { y: -164 }, "Navel"),
     svg("text", { y: 42 }, "Pubic bone"),
     svg("text", { x: -108, y: band.y - 10 }, "Their right"),
     svg("text", { x: 108, y: band.y - 10 }, "Their left"),
     electrodes(places, states),
-    places.map(([x, z], index) => states[index] !== "off" && ohms?.[index] && svg("text", { class: "ohm", x, y: 18.5 - z }, `${ohms[index]} Ω`)),
+    places.map(([x, z], index) => states[index] !== "off" && ohms?.[index] && svg("text", { class: "ohm", x, y: 20 - z }, ohms[index])),
+    ohms && svg("text", { class: "ohm", x: band.x - 8, y: band.y + band.height + 3 }, "kΩ"),
   );
 }

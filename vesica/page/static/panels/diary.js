@@ -18,7 +18,7 @@ export function drawDiary(bed) {
   const lines = bed.told.diary;
   const today = day(bed.now_s);
   show($("diary"), [bed.name, lines, today, usable], () => {
-    if (!lines.length) return html("li", { class: "hint" }, "Voids that the monitor sees, and what you add, appear here.");
+    if (!lines.length) return html("li", { class: "hint" }, "No voids or entries yet.");
     const newestFirst = [...lines].reverse();
     return newestFirst.map((line, index) => [
       day(line.time_s) !== (index ? day(newestFirst[index - 1].time_s) : today) && html("li", { class: "hint" }, day(line.time_s)),

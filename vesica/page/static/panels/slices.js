@@ -4,7 +4,7 @@ import { $, html, show } from "../dom.js";
 import { explain } from "../words.js";
 
 const PIXELS_ACROSS = 150;
-const SIDES = ["top", "right", "bottom", "left"];
+const SIDES = ["left", "top", "right"];
 
 let painted = {};
 
@@ -23,7 +23,9 @@ export function drawSlices(bed) {
   canvases.forEach((canvas, index) => paint(canvas, live?.slices[index].percent, colours));
 }
 
-function figure({ title, sides, shape: [rows, columns], spacing_mm }) {
+function figure({ title, sides, shape: [rows, columns], spacing_mm }, index, all) {
+  const ruler = index === all.length - 1 && html("span", { class: "ruler" }, "5 cm");
+  if (ruler) ruler.style.width = `${(100 * 50) / (columns * spacing_mm)}%`;
   const scale = Math.ceil(PIXELS_ACROSS / columns) * (rows > 25 ? 3 : 1);
   const label = `${title}. ${sides.map((side, index) => `${SIDES[index]}: ${side}`).join(", ")}`;
   return html(
@@ -34,8 +36,9 @@ function figure({ title, sides, shape: [rows, columns], spacing_mm }) {
       {},
       html("canvas", { width: columns * scale, height: rows * scale, role: "img", "aria-label": label }),
       sides.map((side, index) => html("span", { class: SIDES[index] }, side)),
+      ruler,
     ),
-    html("figcaption", {}, `${title} · ${Math.round((columns * spacing_mm) / 10)} cm`),
+    html("figcaption", {}, title),
   );
 }
 

@@ -27,7 +27,7 @@ export function drawVolume(bed) {
 function factsOf(bed, reading) {
   return [
     ["Full in", reading ? timeToLimit(reading) : "–"],
-    ["Filling at", reading ? `${rounded(Math.max(0, 60 * reading.fill_ml_per_min))} mL/h` : "–"],
+    ["Fill rate", reading ? `${rounded(Math.max(0, 60 * reading.fill_ml_per_min))} mL/h` : "–"],
     bed.wear?.indwelling_catheter ? ["Catheter", "Indwelling"] : ["Last void", lastVoid(bed)],
   ];
 }
@@ -45,26 +45,26 @@ function lastVoid({ wear, lost, now_s }) {
   return wear.last_void_s === null ? "None seen" : `${duration(now_s - wear.last_void_s)} ago`;
 }
 
-/** A bar that fades across the interval, in two steps that meet at the volume, and a tick at each limit. */
+/** A bar up to the volume, a whisker across its interval, and a tick at each limit. */
 export function drawGauge(element, reading, limits, labelled) {
   const figures = reading && [reading.low_ml, reading.volume_ml, reading.high_ml].map(Math.round);
   show(element, [figures, limits], () => {
-    const end_ml = Math.max(1.4 * (limits?.full_ml ?? 0), figures ? 200 * Math.ceil(figures[2] / 200) : 1);
+    const end_ml = Math.max(1.4 * (limits?.full_ml ?? 0), figures ? 200 * Math.ceil((figures[2] + 10) / 200) : 1);
     const at = (ml) => `${(100 * ml) / end_ml}%`;
     const [low, volume, high] = figures ?? [];
     const tick = (name, ml, anchor, dx) => [
       svg("line", { class: `limit ${name.toLowerCase()}`, x1: at(ml), x2: at(ml), y1: 0, y2: "100%" }),
       labelled && svg("text", { x: at(ml), y: "100%", dx, dy: "-0.2em", "text-anchor": anchor }, `${name} ${ml}`),
     ];
-    const [y, height] = labelled ? ["10%", "44%"] : ["22%", "56%"];
+    const [y, height, middle] = labelled ? ["10%", "44%", 32] : ["15%", "70%", 50];
     return svg(
       "svg",
       { class: "gauge" },
       svg("rect", { class: "track", y, height, width: "100%", rx: 4 }),
       figures && [
-        svg("rect", { class: "band", y, height, width: at(high), rx: 4 }),
-        svg("rect", { class: "level", y, height, width: at(low), rx: 4 }),
-        svg("rect", { class: "band", y, height, width: at(volume), rx: 4 }),
+        svg("rect", { class: "level", y, height, width: at(volume), rx: 4 }),
+        svg("line", { class: "whisker", x1: at(low), x2: at(high), y1: `${middle}%`, y2: `${middle}%` }),
+        [low, high].map((ml) => svg("circle", { class: "whisker", cx: at(ml), cy: `${middle}%`, r: labelled ? 3.5 : 2 })),
       ],
       limits && [labelled && tick("Filling", limits.filling_ml, "end", -7), tick("Full", limits.full_ml, "start", 7)],
     );

@@ -9,12 +9,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from acquisition.files.content import Block, FileMark, FrameFile, in_blocks
 from acquisition.frame import Frame
 
 APPLICATION_ID = int.from_bytes(b"VESI")
@@ -144,3 +145,36 @@ class Recording:
             raise ValueError(
                 f"{self.path} cannot be read as a recording ({error}); name a whole .vesica file"
             ) from None
+
+
+def read_frames(path: Path, since_s: float = -math.inf, until_s: float = math.inf) -> FrameFile:
+    """A recording as a file of frames, with the volumes that staff entered as its marks."""
+    with Recording(path) as recording:
+        sources, count = recording.sources(since_s, until_s), recording.frame_count(since_s, until_s)
+        first = next(recording.frames(since_s, until_s), None)
+        events = [json.loads(document) for document in recording.event_documents()]
+    if first is None:
+        raise ValueError(f"{path} holds no frames yet; let the daemon reach its scanner first")
+    if any(source.injections != sources[0].injections for source in sources):
+        raise ValueError(f"{path} holds frames of several injection patterns; export one wear from it")
+
+    def blocks() -> Iterator[Block]:
+        with Recording(path) as recording:
+            yield from in_blocks(islice(recording.frames(since_s, until_s), count))
+
+    return FrameFile(
+        name=path.stem,
+        injections=np.array(sources[0].injections),
+        electrodes=first.voltages.shape[1],
+        count=count,
+        blocks=blocks,
+        frequency_hz=sources[0].frequency_hz,
+        simulated=any(source.simulated for source in sources),
+        marks=tuple(
+            FileMark(event["time_s"], event["kind"], event["ml"])
+            for event in events
+            if event["kind"] in ("volume", "voided", "check")
+            and not event["withdrawn"]
+            and since_s <= event["time_s"] < until_s
+        ),
+    )

@@ -29,7 +29,8 @@ class Setup:
     current_a: float
     frequency_hz: float
     rate_hz: float
-    gains: tuple[int, ...]
+    gain: tuple[int, ...]
+    """Of each electrode."""
     applied_part: AppliedPart
     nobody_attached: bool
 
@@ -54,7 +55,7 @@ class Setup:
             current_a=current_a,
             frequency_hz=frequency_hz,
             rate_hz=rate_hz,
-            gains=tuple(gain) if isinstance(gain, Iterable) else (gain,) * electrodes,
+            gain=tuple(gain) if isinstance(gain, Iterable) else (gain,) * electrodes,
             applied_part=applied_part,
             nobody_attached=nobody_attached,
         )
@@ -76,7 +77,7 @@ class Setup:
         ):
             if not low <= value <= high:
                 raise ValueError(f"the {name} must be from {low:g} to {high:g}, not {value:g}")
-        if len(self.gains) != self.electrodes or not set(self.gains) <= set(range(1, MAX_GAIN + 1)):
+        if len(self.gain) != self.electrodes or not set(self.gain) <= set(range(1, MAX_GAIN + 1)):
             raise ValueError(
                 f"the gain must be a whole number from 1 to {MAX_GAIN}, or one for each electrode"
             )

@@ -105,7 +105,7 @@ def read_sheet(path: Path) -> Sheet:
     if (
         count > 1
         and seconds == 1
-        and 2e4 < time_s(first) < time_s(last) < min(8e4, time_s(first) + 2e-4 * count)
+        and 2e4 < time_s(first) < time_s(last) < min(8e4, time_s(first) + 4e-3 * count)
     ):
         raise FileError(f"{path} gives its times in days, as spreadsheets do; format them as hh:mm:ss.000")
     return Sheet(

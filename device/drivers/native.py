@@ -34,7 +34,7 @@ def to_configure(setup: Setup) -> wire.Configure:
         frequency_hz=-int(-setup.frequency_hz // 1),  # and up, for the same reason
         frame_period_us=round(1e6 / setup.rate_hz),
         applied_part=AppliedPart.NOBODY if setup.nobody_attached else AppliedPart[setup.applied_part],
-        gains=setup.gains,
+        gains=setup.gain,
         injections=setup.injections,
     )
 

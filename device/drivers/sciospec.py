@@ -58,7 +58,7 @@ class SciospecScanner(Scanner):
         self._is_measuring = False
 
     async def _configure(self, setup: Setup) -> ReadBack:
-        if set(setup.gains) != {1} or setup.rate_hz > 100 or len(setup.injections) > 63:
+        if set(setup.gain) != {1} or setup.rate_hz > 100 or len(setup.injections) > 63:
             raise UnsuitableError("with a Sciospec, use gain 1, and at most 100 frames/s and 63 injections")
         for _ in range(TRIES - 1):
             with suppress(_MismatchError):

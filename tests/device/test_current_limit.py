@@ -59,6 +59,8 @@ def test_the_default_is_the_lower_of_1_ma_and_the_limit():
 def test_a_bad_set_up_cannot_exist(options, message):
     with pytest.raises(ValueError, match=message):
         Setup(ADJACENT, **options)
+    with pytest.raises(ValueError, match=message):
+        replace(SETUP, **{"gain": 1} | options)
 
 
 @given(st.floats(1e3, 1e6), st.sampled_from(["CF", "BF"]), st.floats(0.5, 1.5))

@@ -1,7 +1,6 @@
 """Virtual scanners for tests, and a witness on the scanner's side that knows what a host should have got."""
 
 import asyncio
-from array import array
 from contextlib import aclosing, asynccontextmanager
 
 import numpy as np
@@ -65,7 +64,8 @@ class Witness:
         self._frames_ohm = [ohm - ohm.mean(axis=1, keepdims=True) for ohm in frames_ohm]
         self._measured = 0
         self.fates = bytearray()
-        self.link_back_s = array("d")
+        self.outages_s = []
+        """When each began and ended."""
         self.highest_start_a = 0.0
         self._is_whole = self._has_host = self._follows_damage = False
         self._parts = self._unheard = 0
@@ -75,13 +75,13 @@ class Witness:
         return self.ohm(self._measured - 1)
 
     def ohm(self, number):
-        offsets = np.resize([number % 1000, number // 1000], 16)
+        offsets = np.resize([number % 500, number // 500], 16)
         return self._frames_ohm[number % len(self._frames_ohm)] + offsets[:, None]
 
     def number_of(self, frame):
         """The median over injections shrugs off what a link without a checksum does to one."""
         low, high = np.median(frame.transfer_ohm.mean(axis=1).reshape(-1, 2), axis=0).round()
-        return int(low + 1000 * high)
+        return int(low + 500 * high)
 
     def is_exact(self, frame):
         return np.abs(frame.voltages - 1e-3 * self.ohm(self.number_of(frame))).max() < 0.7e-6
@@ -96,9 +96,10 @@ class Witness:
             self.highest_start_a, self._has_host = max(self.highest_start_a, current_a), True
 
         _also(firmware, "run", started)
-        _also(scanner, "stall", lambda seconds: self.link_back_s.append(now() + seconds))
-        for name in ("plug", "reboot"):
-            _also(scanner, name, lambda **_: self.link_back_s.append(now()))
+        _also(scanner, "stall", lambda seconds: self.outages_s.append((now(), now() + seconds)))
+        _also(scanner, "reboot", lambda: self.outages_s.append((now(), now())))
+        _also(scanner, "unplug", lambda: self.outages_s.append((now(), np.inf)))
+        _also(scanner, "plug", lambda **_: self.outages_s.append((self.outages_s.pop()[0], now())))
 
     def _sent(self, packet, sent, is_connected):
         # A host that has lost its link, or heard nothing for two seconds, is not there to receive.
@@ -133,7 +134,7 @@ class Witness:
     def recoveries_s(self, arrivals_s):
         """From each return of the link to the next frame."""
         arrivals_s = np.asarray(arrivals_s)
-        backs_s = np.array([back_s for back_s in self.link_back_s if back_s < arrivals_s[-1]])
+        backs_s = np.array([back_s for _, back_s in self.outages_s if back_s < arrivals_s[-1]])
         return arrivals_s[arrivals_s.searchsorted(backs_s, "right")] - backs_s
 
 

@@ -1,9 +1,10 @@
 """What a bed can be told, from the page or over MQTT, and its reply."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from reconstruction.tracking.values import Verdict
 from vesica.messages.base import Limits, Payload, Value, explain
@@ -71,12 +72,12 @@ class SetLimits(Request):
 
 
 class Enter(Request):
-    """Add to the diary. The entry takes this command's id."""
+    """Add to the diary."""
 
     command: Literal["enter"] = "enter"
     kind: EntryKind
     ml: Millilitres | None = None
-    """Optional for a leak, and not for a note."""
+    """A leak may leave it out, and a note has none."""
     text: Text | None = None
     time_s: float | None = None
     """When it happened, if not now."""
@@ -120,6 +121,8 @@ class Reply(Payload):
     """The command's id, where it had one that could be read."""
     ok: bool
     error: str | None = None
+    entry: str | None = None
+    """The id of the entry that was made or corrected."""
     verdict: Verdict | None = None
     """What became of a `volume` or `voided` entry."""
 
@@ -138,3 +141,14 @@ def parse_command(data: bytes | str) -> Command:
         return command_adapter().validate_json(data, strict=True)
     except ValidationError as error:
         raise ValueError(explain(error)) from None
+
+
+class _Identified(BaseModel):
+    id: Id
+
+
+def id_of(data: bytes | str) -> str | None:
+    """The id of a command that cannot be read as a whole, so that its refusal finds its sender."""
+    with suppress(ValidationError):
+        return _Identified.model_validate_json(data[:MAX_COMMAND_BYTES]).id
+    return None

@@ -82,6 +82,7 @@ class Grid(Payload):
     has_person: bool
     centres_mm: list[list[float]]
     """On a person: x to their left, y into the body, z toward the head. Two axes in a flat scene."""
+    spacing_mm: float
     sizes: list[float]
     """Each element's volume in mm³, or in a flat scene its area in mm²."""
 
@@ -139,7 +140,6 @@ class AlarmKind(StrEnum):
     BROKER_AWAY = "broker_away"
     DISK_LOW = "disk_low"
     NOT_RECORDING = "not_recording"
-    CLOCK_BEHIND = "clock_behind"
 
 
 Priority = Literal["low", "medium", "high"]

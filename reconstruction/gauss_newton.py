@@ -12,7 +12,8 @@ from reconstruction.tank_geometry import tank_electrodes, tank_mesh
 
 _STEPS = 6
 _MOST_LOG_RATIO = 5.0
-_VARIANCE_INSIDE = 300.0  # Where the map is sure of an object, as a multiple of the variance elsewhere.
+# With a map as the prior, its objects may change as one, and single cells are allowed less.
+_OBJECT_VARIANCE, _CELL_VARIANCE = 30.0, 0.15
 
 
 class GaussNewton:
@@ -21,7 +22,7 @@ class GaussNewton:
     The simulated change is fitted to the measured one, so most errors of the tank's model cancel.
     """
 
-    def __init__(self, model: Model, regularisation: float = 0.02) -> None:
+    def __init__(self, model: Model, regularisation: float = 0.2) -> None:
         """`regularisation` is the variance of the noise, as a share of that of the prior's signal."""
         if not regularisation > 0:
             raise ValueError(f"the regularisation must be above 0, not {regularisation}")
@@ -56,18 +57,22 @@ class GaussNewton:
         if not level > 0:
             raise ValueError("the reference frame is unlike the scene's tank; check the electrodes' order")
         wanted = self._empty + (frame - reference) / level
-        variance = self._variance
+        # The prior's covariance is diag(variance) + outer(together, together).
+        variance, together = self._variance, np.zeros(len(self._variance))
         if prior is not None:
-            variance = variance * (1 + _VARIANCE_INSIDE * np.asarray(prior)[self._element_of_cell] ** 2)
+            inside = np.asarray(prior, float)[self._element_of_cell]
+            together = inside * np.sqrt(_OBJECT_VARIANCE * np.median(variance))
+            variance = variance * (_CELL_VARIANCE + inside)
 
         def cost(log_ratio: Floats, measured: Floats) -> float:
-            miss = self._weights * (wanted - measured)
-            return float(miss @ np.linalg.solve(self._noise, miss) + log_ratio @ (log_ratio / variance))
+            miss, scaled = self._weights * (wanted - measured), log_ratio / variance
+            surprise = log_ratio @ scaled - (together @ scaled) ** 2 / (1 + together @ (together / variance))
+            return float(miss @ np.linalg.solve(self._noise, miss) + surprise)
 
         log_ratio, measured, jacobian = np.zeros(len(variance)), self._empty, self._first_jacobian
         for _ in range(_STEPS):
             # Solved for the channels, which are far fewer than the cells.
-            spread = jacobian * variance
+            spread = jacobian * variance + np.outer(jacobian @ together, together)
             miss = self._weights * (wanted - measured) + jacobian @ log_ratio
             step = np.linalg.solve(spread @ jacobian.T + self._noise, miss) @ spread - log_ratio
             for share in (1, 0.3, 0.1):

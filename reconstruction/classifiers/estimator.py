@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from reconstruction.classifiers.calibration import calibrate
-from reconstruction.classifiers.fitted import Floats, logistic
+from reconstruction.classifiers.fitted import Floats
 from reconstruction.classifiers.methods import fit_classifier
 
 
@@ -73,9 +74,9 @@ class ElementClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         return log_odds[:, 0] if self._one_column else log_odds
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Of each element being inside; for a single column of labels, of each of the two classes."""
-        probability = logistic(self.decision_function(X))
+        probability: NDArray[np.float64] = expit(self.decision_function(X).astype(float))
         return np.column_stack([1 - probability, probability]) if self._one_column else probability
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -14,7 +14,7 @@ class BandedCholesky:
     """
 
     def __init__(self, band: Floats) -> None:
-        """`band[j, i - j]` holds entry (i, j). Its length is a multiple of the bandwidth. It is overwritten."""
+        """`band[j, i - j]` holds entry (i, j), in a whole number of squares. It is overwritten."""
         factor = cholesky_banded(band.T, overwrite_ab=True, lower=True, check_finite=False)
         self._width = width = band.shape[1] - 1
         flat, size = factor.ravel(order="F"), factor.itemsize

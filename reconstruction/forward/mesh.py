@@ -33,7 +33,7 @@ class Topology:
         """From a potential at each node to the voltage along each edge."""
         count = len(self.low)
         parts = (
-            np.tile(np.float32([1, -1]), count),
+            np.tile(np.array([1, -1], np.float32), count),
             np.c_[self.low, self.high].ravel(),
             2 * np.arange(count + 1),
         )
@@ -47,7 +47,7 @@ class Topology:
         facets = np.sort(facets.reshape(-1, corners - 1), axis=1)
         keys = np.ravel_multi_index(tuple(facets.T), (self.node_count,) * (corners - 1))
         _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-        return facets[first[counts == 1]]
+        return facets.take(first[counts == 1], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ def solve(mesh: Mesh, electrodes: Electrodes, conductance: Floats, contact_ohm: 
     coupling = np.bincount(places.ravel(), shares.ravel(), nodes * count).reshape(nodes, count)
 
     factor = BandedCholesky(band)
-    per_volt = factor.solve(coupling)
+    per_volt = factor.solve(coupling.astype(band.dtype))
     admittance = -coupling.T @ per_volt
     # No current flows when all electrodes share a potential. Saying so spares a subtraction of near equals.
     np.fill_diagonal(admittance, 0)

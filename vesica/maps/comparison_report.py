@@ -86,7 +86,14 @@ def _kappa(report: Report, comparison: Comparison) -> None:
             )
         paper_figures = [PAPER["kappa"][method] for method in METHODS]
         axes.scatter(
-            places - 0.18, paper_figures, 120, "gold", "*", edgecolors="black", zorder=3, label="paper"
+            places - 0.18,
+            paper_figures,
+            s=120,
+            c="gold",
+            marker="*",
+            edgecolors="black",
+            zorder=3,
+            label="paper",
         )
         axes.set_xticks(places, METHODS)
         axes.set_ylabel("kappa")

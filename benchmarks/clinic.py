@@ -1,11 +1,14 @@
-"""Simulate the clinic of the walk-through in docs/studies.md: python benchmarks/clinic.py FOLDER
+"""Simulate the clinic of the walk-through in docs/studies.md.
 
-Forty living people each wear the belt from one void to the next, with a check every twenty minutes. Each then
-wears it for two minutes in each of three conditions, and every other one also with the belt misplaced.
+Forty living people each wear the belt from one void to the next, with a check every half hour (fills/).
+Each then wears it for two minutes in each condition, in random order, the belt having first been put on
+rightly (signals/). Every other person has it misplaced, and also once from the very start (placings/).
+
+Example: python benchmarks/clinic.py clinic
 """
 
+import argparse
 import csv
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,12 @@ from simulators.person import Mishap, Person
 
 PEOPLE = 40
 FULL_ML = 400
+CONDITIONS = {
+    "good": "good",
+    "movement": "movement",
+    "electrode_off": "electrode off",
+    "misplaced": "belt misplaced",
+}
 
 
 def record(
@@ -37,44 +46,63 @@ def record(
     write_npz(path, file)
 
 
-def simulate(folder: Path) -> None:
+def simulate(folder: Path, period_s: float) -> None:
     scene = load_scene("belt")
-    checks: list[list[object]] = [["recording", "time_s", "ml"]]
-    fullness: list[list[object]] = [["recording", "start_s", "end_s", "bladder"]]
-    conditions: list[list[object]] = [["recording", "person", "start_s", "end_s", "condition"]]
+    tables = {
+        "checks": [["recording", "time_s", "ml"]],
+        "fullness": [["recording", "start_s", "end_s", "bladder"]],
+        "conditions": [["recording", "start_s", "end_s", "condition"]],
+        "placings": [["recording", "person", "condition"]],
+    }
     for seed in trange(PEOPLE, disable=None, unit=" people"):
         name, random = f"p{seed + 1:02}", np.random.default_rng(seed)
-        start_ml, void_at_ml, fill_ml_per_min = random.uniform([10, 500, 3], [60, 750, 5])
-        end_s = 60 * (void_at_ml - start_ml) / fill_ml_per_min
-        mishaps = []
-        for number, kind in enumerate(["good", "movement", "electrode_off", "misplaced"][: 3 + seed % 2]):
-            start_s = round(end_s) + 600 * (number + 1)
-            recording = f"{name}-{kind}"
-            mishaps.append(Mishap(kind, start_s, start_s + 130, random.integers(scene.electrode_count)))
-            conditions.append([recording, name, start_s + 10, start_s + 130, kind.replace("_", " ")])
+        start_ml, void_at_ml, fill_ml_per_min = random.uniform([10, 500, 1.5], [60, 750, 4])
+        end_s = round(60 * (void_at_ml - start_ml) / fill_ml_per_min)
+        spells = [
+            Mishap(kind, end_s + 600 * turn, end_s + 600 * turn + 120, random.integers(scene.electrode_count))
+            for turn, kind in enumerate(random.permutation(list(CONDITIONS)[: 3 + seed % 2]), 1)
+        ]
+        mishaps = [spell for spell in spells if spell.kind != "good"]
         person = Person(
             scene,
             seed,
             start_ml=start_ml,
             fill_ml_per_min=fill_ml_per_min,
             void_at_ml=void_at_ml,
-            mishaps=mishaps[1:],
+            mishaps=mishaps,
         )
 
-        start = FileMark(0, "volume", round(start_ml))
-        record(folder / "fills" / f"{name}.npz", scene, person, np.arange(0, end_s, 10.0), (start,))
-        for time_s in range(int(random.integers(30, 120)) * 10, int(end_s), 1200):
-            ml = round(person.volume_ml(time_s))
-            checks.append([name, time_s, ml])
-            fullness.append([name, time_s - 60, time_s, "full" if ml >= FULL_ML else "not full"])
-        for mishap in mishaps:
-            time_s = np.arange(mishap.start_s, mishap.end_s, 5.0)
-            record(folder / "signals" / f"{name}-{mishap.kind}.npz", scene, person, time_s)
+        time_s = np.arange(0, end_s, period_s)
+        for check_s in range(10 * random.integers(30, 180), end_s, 1800):
+            ml = round(person.volume_ml(check_s))
+            tables["checks"].append([name, check_s, ml])
+            tables["fullness"].append([name, check_s - 60, check_s, "full" if ml >= FULL_ML else "not full"])
+            time_s = np.union1d(time_s, np.arange(check_s - 60, check_s + 1, 10))
+        record(
+            folder / "fills" / f"{name}.npz", scene, person, time_s, (FileMark(0, "volume", round(start_ml)),)
+        )
 
-    for name, rows in (("checks", checks), ("fullness", fullness), ("conditions", conditions)):
+        times_s = [np.arange(0, 30, 5.0)]
+        for spell in spells:
+            times_s.append(np.arange(spell.start_s, spell.end_s, 5.0))
+            tables["conditions"].append([name, spell.start_s, spell.end_s, CONDITIONS[spell.kind]])
+            if spell.kind in ("good", "misplaced"):
+                record(folder / "placings" / f"{name}-{spell.kind}.npz", scene, person, times_s[-1])
+                tables["placings"].append([f"{name}-{spell.kind}", name, CONDITIONS[spell.kind]])
+        record(folder / "signals" / f"{name}.npz", scene, person, np.concatenate(times_s))
+
+    for name, rows in tables.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
 
 
 if __name__ == "__main__":
-    simulate(Path(sys.argv[1])) if len(sys.argv) == 2 else sys.exit(__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--period", type=float, default=10.0, metavar="SECONDS", help="between a fill's frames"
+    )
+    args = parser.parse_args()
+    simulate(args.folder, args.period)

@@ -23,25 +23,25 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
-    bias_ml: Figure
-    lower_ml: Figure
-    upper_ml: Figure
+    bias: Figure
+    lower: Figure
+    upper: Figure
 
 
-def limits_of_agreement(errors_ml: Floats, people: People) -> Limits:
+def limits_of_agreement(errors: Floats, people: People) -> Limits:
     """Bland and Altman's limits for repeated measures of a changing volume, with intervals after Zou (2013).
 
     Each person counts once. The variance of an error is that of people's means, plus the part of the
     variance within people that averaging took out of those means.
     """
     _, person, counts = np.unique(people, return_inverse=True, return_counts=True)
-    means = np.bincount(person, errors_ml) / counts
+    means = np.bincount(person, errors) / counts
     bias = float(means.mean())
     if len(means) < 2:
-        half = _Z * errors_ml.std(ddof=1) if len(errors_ml) > 1 else np.nan
+        half = _Z * errors.std(ddof=1) if len(errors) > 1 else np.nan
         return Limits(Figure(bias), Figure(bias - half), Figure(bias + half))
-    freedom = np.array([len(means) - 1, max(len(errors_ml) - len(means), 1)])
-    within = np.sum((errors_ml - means[person]) ** 2) / freedom[1]
+    freedom = np.array([len(means) - 1, max(len(errors) - len(means), 1)])
+    within = np.sum((errors - means[person]) ** 2) / freedom[1]
     parts = np.array([means.var(ddof=1), (1 - np.mean(1 / counts)) * within])
     spread = np.sqrt(parts.sum())
     least = np.sqrt(max(parts.sum() - np.linalg.norm(parts * (1 - freedom / chdtri(freedom, 0.025))), 0))

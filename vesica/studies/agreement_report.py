@@ -15,6 +15,7 @@ FIGURES_HEADER = ["figure", "value", "95% interval", "checks"]
 BANDS_HEADER = ["check, mL", "checks", "bias, mL", "mean absolute error, mL", "inside the interval"]
 
 _BANDS_ML = (0, 100, 200, 300, 400, 500, 700, np.inf)
+_LARGE_ML = 100
 
 
 class Agreement:
@@ -48,12 +49,21 @@ class Agreement:
     def figures(self) -> list[list[str]]:
         read, everyone = self._read, np.ones(len(self._covered), dtype=bool)
         lines = [
-            _line("bias (reading less check)", self._limits.bias_ml, "{:+.0f} mL", len(read.person)),
-            _line("lower limit of agreement", self._limits.lower_ml, "{:+.0f} mL", len(read.person)),
-            _line("upper limit of agreement", self._limits.upper_ml, "{:+.0f} mL", len(read.person)),
+            _line("bias (reading less check)", self._limits.bias, "{:+.0f} mL", len(read.person)),
+            _line("lower limit of agreement", self._limits.lower, "{:+.0f} mL", len(read.person)),
+            _line("upper limit of agreement", self._limits.upper, "{:+.0f} mL", len(read.person)),
         ]
-        size_ml = limits_of_agreement(np.abs(self._errors_ml), read.person).bias_ml
+        size_ml = limits_of_agreement(np.abs(self._errors_ml), read.person).bias
         lines.append(_line("mean absolute error", size_ml, "{:.0f} mL", len(read.person)))
+        # Errors grow with the volume, so limits in mL are too wide for small ones and too narrow for large.
+        if (large := read.check_ml >= _LARGE_ML).any():
+            relative = limits_of_agreement(
+                (self._errors_ml / np.maximum(read.check_ml, 1))[large], read.person[large]
+            )
+            for name, figure in (("lower", relative.lower), ("upper", relative.upper)):
+                lines.append(
+                    _line(f"{name} limit, of checks from {_LARGE_ML} mL", figure, "{:+.0%}", large.sum())
+                )
         full = read.check_ml >= read.limit_ml
         shares = {"coverage of the 90% interval": (self._covered, everyone)}
         for alarm, level_ml in (("full", read.volume_ml), ("may be full", read.high_ml)):

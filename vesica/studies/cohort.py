@@ -100,7 +100,7 @@ class Cohort:
                 f"no row of {table.path} has the name and time of a wear in these recordings{hint}"
             )
         if unmatched:
-            lines = ", ".join(map(str, unmatched[:10])) + ", ..." * (len(unmatched) > 10)
+            lines = ", ".join(map(str, unmatched[:10])) + " and more" * (len(unmatched) > 10)
             self.notes.append(f"{len(unmatched)} rows of {table.path.name} match no wear: lines {lines}.")
 
     def _wearers(self, path: Path, name: str) -> list[Wearer]:

@@ -5,12 +5,14 @@ from numpy.typing import ArrayLike
 from skimage.feature import graycomatrix, graycoprops
 
 from reconstruction.grid import Grid
+from reconstruction.tracking.contact import Contacts
 from vesica.studies.agreement import Floats
 
 TEXTURES = ("contrast", "homogeneity", "energy", "correlation", "entropy")
 
 _LEVELS, _LEVEL_MM = 16, 10
 _LEAST_OHM = 1e-6  # keeps a dead scanner's ratios and logarithms finite
+_OPEN_OHM = 1e6
 
 
 class Belt:
@@ -20,6 +22,7 @@ class Belt:
         places = np.asarray(electrodes_mm, dtype=float)
         along, height = places.T
         self._driven = (np.asarray(injections)[:, :, None] == np.arange(len(places))).any(axis=1)
+        self._contacts = Contacts(injections, len(places))
         self._mirror = np.linalg.norm(places[:, None] - places * [-1, 1], axis=2).argmin(axis=1)
         self._upward = _contrast(height - height.mean())
         self._inward = _contrast(np.abs(along).mean() - np.abs(along))
@@ -32,8 +35,7 @@ class Belt:
         change_pct = (
             100 * (strength - _rms(reference, axis=0)) / np.maximum(strength, _rms(reference, axis=0))
         )
-        drive = np.abs(self._centred(frames_ohm.mean(axis=0))) * self._driven
-        contact = drive.max(axis=0)[self._driven.any(axis=0)] + _LEAST_OHM
+        contact = np.minimum(self._contacts.measure(frames_ohm.mean(axis=0))[0], _OPEN_OHM)
         course_pct = 100 * _rms(frames, axis=(1, 2)) / _rms(frames)
         minutes = (time_s - time_s.mean()) / 60
         # The median electrode, so that one loose electrode does not pass for movement.
@@ -58,13 +60,10 @@ class Belt:
         }
         return {name: float(value) for name, value in features.items()}
 
-    def _centred(self, frames_ohm: Floats) -> Floats:
-        """Without each injection's arbitrary offset."""
-        return np.asarray(frames_ohm - frames_ohm.mean(axis=-1, keepdims=True, where=~self._driven))
-
     def _sensed(self, frames_ohm: Floats) -> Floats:
-        """Without the driven electrodes, whose potential is mostly that of their contact."""
-        return np.where(self._driven, 0.0, self._centred(frames_ohm))
+        """Without each injection's offset, or its driven electrodes, which mostly show their own contact."""
+        offset = frames_ohm.mean(axis=-1, keepdims=True, where=~self._driven)
+        return np.where(self._driven, 0.0, frames_ohm - offset)
 
 
 def texture(grid: Grid, probability: Floats | None) -> dict[str, float | None]:

@@ -8,8 +8,8 @@ from vesica.studies.agreement import limits_of_agreement, share
 def test_single_checks_give_the_textbook_limits():
     errors = np.random.default_rng(0).normal(10, 40, 25)
     limits = limits_of_agreement(errors, np.arange(25))
-    assert limits.bias_ml[1:] == pytest.approx(ttest_1samp(errors, 0).confidence_interval())
-    assert limits.upper_ml.value == pytest.approx(errors.mean() + 1.95996 * errors.std(ddof=1), abs=0.01)
+    assert limits.bias[1:] == pytest.approx(ttest_1samp(errors, 0).confidence_interval())
+    assert limits.upper.value == pytest.approx(errors.mean() + 1.95996 * errors.std(ddof=1), abs=0.01)
 
 
 def test_repeated_checks_give_the_limits_of_the_analysis_of_variance():
@@ -18,7 +18,7 @@ def test_repeated_checks_give_the_limits_of_the_analysis_of_variance():
     between, within = 5 * errors.mean(axis=1).var(ddof=1), errors.var(axis=1, ddof=1).mean()
     half = 1.95996 * np.sqrt((between - within) / 5 + within)
     limits = limits_of_agreement(errors.ravel(), np.repeat(np.arange(12), 5))
-    assert limits.lower_ml.value == pytest.approx(errors.mean() - half, abs=0.01)
+    assert limits.lower.value == pytest.approx(errors.mean() - half, abs=0.01)
 
 
 def test_intervals_hold_the_truth_19_times_in_20_with_unequal_repeats():
@@ -39,5 +39,5 @@ def test_a_share_of_single_checks_has_wilsons_interval():
 
 def test_one_person_gives_figures_without_intervals():
     limits = limits_of_agreement(np.array([10.0, 30.0]), np.array(["a", "a"]))
-    assert limits.bias_ml.value == 20
-    assert np.isnan(limits.bias_ml.low)
+    assert limits.bias.value == 20
+    assert np.isnan(limits.bias.low)

@@ -99,11 +99,9 @@ class Person:
             disturbances = disturbances + Habits.jolt(rng)
 
         placement = next((each for each in Placement if each.value in kinds), Placement.RIGHT)
-        scalars = map(np.asarray, (state.volume_ml, state.urine_s_per_m, state.bladder_posture))
-        table = self._body(placement).table_ohm
-        resistance = (
-            table_weights(self._pelvis, *scalars, disturbances) @ table.reshape(len(table), -1)
-        ).reshape(table.shape[1:])  # type: ignore[call-arg]
+        volume_ml, urine, posture = map(np.asarray, state[:3])
+        weights = table_weights(self._pelvis, volume_ml, urine, posture, disturbances)
+        resistance = np.einsum("r,rij->ij", weights, self._body(placement).table_ohm)
         source, sink = np.asarray(injections).T
         frame = (resistance[source] - resistance[sink]) * self._gains[0] * self._gains[1, source, None]
 

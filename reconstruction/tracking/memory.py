@@ -1,4 +1,4 @@
-"""A wear's moments with the network's state after each, so that a late mark can be worked in where it belongs."""
+"""A wear's moments with the network's state after each, so that a late mark can go where it belongs."""
 
 import math
 from dataclasses import dataclass, replace

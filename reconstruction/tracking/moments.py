@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from reconstruction.classifiers.fitted import Arrays, Floats
 
 MOMENT_EVERY_S = 900.0
+QUANTILES = 0.075, 0.975
+"""The 90% interval. It leans high, since a fuller bladder than was thought is what does harm."""
 TINY = 1e-5
 
 
@@ -55,7 +57,7 @@ class Outputs(NamedTuple):
 
     volume: int = 0
     below: int = 1
-    """From the median down to the 5% quantile, before a softplus; `above` is up to the 95%."""
+    """From the median down to the lower of `QUANTILES`, before a softplus; `above` is up to the upper."""
     above: int = 2
     void_log_odds: int = 3
     voided: int = 4
@@ -73,7 +75,7 @@ ML_PER_ROOT_SQUARED = 100.0
 
 def to_root(ml: Floats) -> Floats:
     """Errors grow with the volume, and are about even on this scale."""
-    return np.sqrt(ml / np.float32(ML_PER_ROOT_SQUARED))
+    return np.sqrt(ml / ML_PER_ROOT_SQUARED)
 
 
 def to_ml(root: float) -> float:
@@ -103,4 +105,5 @@ def encode(moments: Moments, arrays: Arrays) -> Floats:
 
 
 def length(vectors: Floats) -> Floats:
-    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    lengths: Floats = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return lengths

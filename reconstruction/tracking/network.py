@@ -1,5 +1,6 @@
 """The volume network on NumPy: two layers that read a moment, an LSTM, and two layers that answer."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,13 +79,13 @@ class BladderNetwork:
         moments = (Moments.one(frame, frame - reference, nothing, noise, *gap) for frame in frames)
         return np.array([self.step(moment, state)[0].field(self.axes_mm) for moment in moments])
 
-    def strangeness(self, frame: Floats) -> Floats:
+    def strangeness(self, frame: Floats) -> float:
         """How unlike the training bodies a frame is. 99 in 100 of their own frames stay under 1."""
         size = length(frame)
         whitened = (frame / size - self.floats["frame_mean"]) @ self.floats["frame_whitening"]
         by_shape = length(whitened) / self.floats["usual_distance"]
-        middle, reach = self.floats["usual_log_size"]
-        return np.maximum(by_shape, np.abs(np.log(size) - middle) / reach)[..., 0]
+        middle, reach = map(float, self.floats["usual_log_size"])
+        return max(by_shape.item(), abs(math.log(size.item()) - middle) / reach)
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         outputs: Floats = self.floats[f"{name}.weight"] @ inputs + self.floats[f"{name}.bias"]

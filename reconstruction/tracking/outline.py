@@ -21,5 +21,5 @@ def outline_field(axes_mm: Floats, outline: Floats, volume_ml: float, doubt: flo
     ball = to_unit_ball.astype(np.float32) @ axes_mm - (to_unit_ball @ (x, y, z)).astype(np.float32)[:, None]
     inside_mm = radius_mm * (1 - np.sqrt(np.einsum("ae,ae->e", ball, ball)))
     # Bounded, because a QDA's parabola turns round on values far from all that it has seen.
-    field: Floats = np.tanh(inside_mm / (11 + 9 * doubt))
+    field: Floats = (inside_mm / (28 + 22 * doubt)).clip(-1, 1)
     return field

@@ -25,7 +25,8 @@ def centring(kept: NDArray[np.bool_]) -> Doubles:
     """The projection of flat frames that keeps only `kept`, less each injection's mean."""
     flat, injection = kept.ravel(), np.arange(kept.size) // kept.shape[1]
     together = (injection[:, None] == injection) & flat[:, None] & flat
-    return np.diag(flat) - together / np.maximum(together.sum(axis=1), 1)
+    projection: Doubles = np.diag(flat) - together / np.maximum(together.sum(axis=1), 1)
+    return projection
 
 
 def frames_of_triangles(scene: Scene) -> Doubles:

@@ -21,7 +21,7 @@ from reconstruction.tracking.signal import SignalCheck
 from reconstruction.tracking.values import Estimate, Mark, Reason, Verdict, Void, Volume
 
 BLOCK_S = 4.0
-THINK_EVERY_S = 15.0
+THINK_EVERY_S = 30.0
 """A bladder fills by a mL or so in this time. Between answers the volume follows the fill rate."""
 TOO_STRANGE = 2.5
 ELECTRODE_OFF_WIDENING = 1.3
@@ -122,11 +122,9 @@ class Tracker:
         if time_s - self._block_began_s < BLOCK_S - 0.01:
             return
         count = len(self._frames)
-        block = Block(
-            time_s, sum(self._frames[1:], self._frames[0]) / count, self._signal.noise_ohm / count**0.5
-        )
+        block = Block(time_s, np.add.reduce(self._frames) / count, self._signal.noise_ohm / count**0.5)
         self._frames, self._block_began_s = [], time_s
-        self._strangeness = float(self._network.strangeness(block.frame))
+        self._strangeness = self._network.strangeness(block.frame)
         if self._strangeness > TOO_STRANGE:
             self._doubt = Reason.UNFAMILIAR
             return

@@ -85,7 +85,8 @@ def table_weights(
     by_urine = np.stack([place * (place - 1) / 2, 1 - place**2, place * (place + 1) / 2], axis=-1)
     bladder = by_posture[..., :, None, None] * by_volume[..., None, :, None] * by_urine[..., None, None, :]
     parts = np.ones((*posture.shape, 1)), bladder.reshape(*posture.shape, -1), disturbances
-    return np.concatenate(parts, axis=-1, dtype=np.float32)
+    weights: Floats = np.concatenate(parts, axis=-1, dtype=np.float32)
+    return weights
 
 
 def volume_weights(pelvis: Pelvis, volume_ml: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""A person's state at any time: knots with straight lines between, made a fill at a time as they are needed."""
+"""A person's state at any time: straight lines between knots, which are made as they are needed."""
 
 import itertools
 from bisect import bisect_right
@@ -103,4 +103,4 @@ class Timeline:
         self._knots.append(self._knot())
 
     def _knot(self) -> Floats:
-        return np.r_[self._volume_ml, self._urine, self._bladder_posture, self._drift + self._posture]
+        return np.append([self._volume_ml, self._urine, self._bladder_posture], self._drift + self._posture)

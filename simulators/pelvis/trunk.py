@@ -38,7 +38,7 @@ class Trunk:
     extent_mm: tuple[float, float]
 
     def outline_mm(self, angle: Floats, inset_mm: Floats | float = 0.0) -> tuple[Floats, Floats]:
-        """x and y of the front skin, or of a curve under it. `angle` is 0 at the midline and ±π/2 at the flanks."""
+        """x and y of the front skin, or of a curve under it. `angle` runs to ±π/2 at the flanks."""
         across = np.sin(angle)
         forward = (1 - np.abs(across) ** self.squareness) ** (1 / self.squareness)
         half_depth = self.depth_mm / 2

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from reconstruction.classifiers.fitted import Arrays, Floats
-from reconstruction.tracking.moments import OUT, OUTPUT_COUNT, Moments, encode, length, to_root
+from reconstruction.tracking.moments import OUT, OUTPUT_COUNT, QUANTILES, Moments, encode, length, to_root
 from reconstruction.tracking.outline import OUTLINE_CENTRE, OUTLINE_UNIT
 from vesica.training.belt.wears import Batch, Wears
 from vesica.training.optimise import optimise
@@ -89,7 +89,10 @@ def learn(
         batch = wears.draw(chosen, MOMENTS_PER_BATCH // chosen["step_s"].shape[1], rng)
         return _loss(answers(network, batch.moments, encoding), batch)
 
-    optimise(network, loss, steps, seed, checkpoint, learning_rate=2.5e-3, weight_decay=0.05)
+    matrices = [
+        each for each in network.parameters() if each.ndim == 2 and each is not network.answer2.weight
+    ]
+    optimise(network, loss, steps, seed, checkpoint, learning_rate=3e-3, weight_decay=0.05, matrices=matrices)
     return network
 
 
@@ -108,8 +111,8 @@ def answers(network: VolumeNetwork, moments: Moments, encoding: Arrays) -> torch
 
 
 def _loss(outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
-    def miss(index: int | slice, truth: Floats) -> torch.Tensor:
-        return torch.from_numpy(truth) - outputs[..., index]
+    def miss(index: int | slice, truth: NDArray[np.floating]) -> torch.Tensor:
+        return torch.from_numpy(truth).float() - outputs[..., index]
 
     def surprise(index: int, truth: Floats) -> torch.Tensor:
         return functional.binary_cross_entropy_with_logits(
@@ -122,7 +125,7 @@ def _loss(outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
     life = batch.life
     error = miss(OUT.volume, to_root(life["volume_ml"]))
     below, above = (functional.softplus(outputs[..., index] - 1) for index in (OUT.below, OUT.above))
-    volume = error.abs() + pinball(error + below, 0.05) + pinball(error - above, 0.95)
+    volume = error.abs() + pinball(error + below, QUANTILES[0]) + pinball(error - above, QUANTILES[1])
     voided = (life["voided_ml"] > 0).astype(np.float32)
     void = (
         surprise(OUT.void_log_odds, voided)

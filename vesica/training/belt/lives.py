@@ -1,4 +1,4 @@
-"""What happens in a wear, moment by moment, as the tracker would cut it up. Any body can live any of these."""
+"""What happens in a wear, moment by moment, as the tracker would cut it up. It fits any body."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,6 +1,5 @@
 """The whole run for a pelvis scene. Each stage keeps its results in the work folder, so a run resumes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from reconstruction.classifiers.calibration import calibrate
-from reconstruction.classifiers.discriminant import fit_pca_qda
 from reconstruction.classifiers.fitted import Arrays
+from reconstruction.classifiers.methods import fit_calibrated
 from reconstruction.classifiers.moments import Batch
 from reconstruction.grid import Grid
 from reconstruction.model import Model
@@ -33,10 +31,15 @@ MAPS_PER_BATCH = 250
 class Effort:
     bodies: int = 16_000
     steps: int = 30_000
-    maps: int = 20_000
+    maps: int = 10_000
 
 
-def train_belt(scene: Scene, seed: int, work_dir: Path, effort: Effort = Effort()) -> Model:
+FULL_EFFORT = Effort()
+
+
+def train_belt(
+    scene: Scene, seed: int, work_dir: Path, method: str = "qda-pca", effort: Effort = FULL_EFFORT
+) -> Model:
     pelvis = scene.domain
     assert isinstance(pelvis, Pelvis)
     chunks = max(effort.bodies // BODIES_PER_CHUNK, 2)
@@ -62,8 +65,8 @@ def train_belt(scene: Scene, seed: int, work_dir: Path, effort: Effort = Effort(
     grid = Grid.box(pelvis.region_mm, pelvis.spacing_mm)
     features = BladderNetwork(scene, grid, {**encoding, **exported(network)})
     maps = partial(_maps, network, features, unseen, lives[0], rng)
-    classifier = calibrate(fit_pca_qda(maps(effort.maps), grid.neighbours()), maps(effort.maps // 16))
-    return Model(scene, grid, features, classifier, seed)
+    classifier = fit_calibrated(method, *maps(effort.maps), grid.neighbours(), maps(effort.maps // 12))
+    return Model(scene, grid, features, classifier, seed, method)
 
 
 def _maps(
@@ -73,13 +76,13 @@ def _maps(
     lives: Arrays,
     rng: np.random.Generator,
     count: int,
-) -> Iterator[Batch]:
+) -> Batch:
     """Fields beside the true bladder, one from each of many wears."""
+    fields, labels = [], []
     for _ in range(-(-count // MAPS_PER_BATCH)):
         batch = wears.draw(lives, MAPS_PER_BATCH, rng, mirror=False)
         with torch.no_grad():
             outputs = answers(network, batch.moments, features.floats).numpy()
-        fields, labels = [], []
         for wear in np.flatnonzero(batch.misplaced[:, 0] == 0):
             moment = rng.integers(outputs.shape[1])
             bladder = Bladder(*wears.population["bladder"][batch.bodies[wear]].tolist())
@@ -88,4 +91,4 @@ def _maps(
             moved_mm = batch.outline[wear, moment, :3] - bladder.outline(volume_ml)[:3].astype(np.float32)
             fields.append(Answer(outputs[wear, moment]).field(features.axes_mm))
             labels.append(bladder.distance_mm(volume_ml, (features.axes_mm - moved_mm[:, None]).T) < 0)
-        yield np.array(fields), np.array(labels)
+    return np.array(fields), np.array(labels)

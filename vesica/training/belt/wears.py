@@ -104,10 +104,11 @@ def _moments(frames: Floats, noise: Floats, life: Arrays) -> Moments:
 def _mirrored_triangle(pelvis: Pelvis) -> NDArray[np.intp] | None:
     """The order of a triangle's entries with left and right swapped, if the belt is symmetric."""
     places = np.array(pelvis.electrodes_mm, np.float32)
-    misses = length(places[:, None] * np.float32([-1, 1]) - places)[..., 0]
+    misses = length(places[:, None] * np.array([-1, 1], np.float32) - places)[..., 0]
     if misses.min(axis=1).max() > 0.1:
         return None
     twin, triangle = misses.argmin(axis=1), np.triu_indices(len(places))
     position = np.zeros(misses.shape, np.intp)
     position[triangle] = position.T[triangle] = range(len(triangle[0]))
-    return position[twin][:, twin][triangle]
+    order: NDArray[np.intp] = position[twin][:, twin][triangle]
+    return order

@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv, and does so again only when the requirements change.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint
+
+demo: .venv/base-installed  ## a simulated bladder, on the page and on MQTT; ARGS="--beds 12" shows a ward
+	$(BIN)/vesica demo $(ARGS)
+
+test: .venv/test-installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto $(ARGS)
+
+lint: .venv/test-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/base-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Vesica in .venv"
+	$(PIP) --editable .
+	touch $@
+
+# Without npm, the tests that use its validators skip and say so.
+.venv/test-installed: pyproject.toml constraints.txt tests/package.json | $(BIN)/pip
+	@echo "Installing Vesica and its test tools in .venv; PyTorch makes this take some minutes"
+	$(PIP) --editable ".[test]"
+	if command -v npm >/dev/null; then npm install --prefix tests --no-package-lock --no-audit --no-fund; fi
+	touch $@ .venv/base-installed

@@ -1,0 +1,161 @@
+"""The shipped model on simulated people. Its accuracy is measured in benchmarks/; these bounds are loose."""
+
+import numpy as np
+import pytest
+from support.tracking import follow, last, person, shipped, voids, width_ml
+
+from reconstruction.tracking.tracker import Tracker
+from reconstruction.tracking.values import Mark, Reason, Verdict, Volume
+
+VOID_S = 3000  # of `filling`
+
+
+@pytest.fixture(scope="module")
+def filling():
+    return person(start_ml=300, void_at_ml=500, residual_ml=40)
+
+
+@pytest.fixture
+def tracker():
+    return Tracker(shipped())
+
+
+def test_it_beats_a_constant_answer_by_far_and_its_intervals_hold():
+    errors, constant, covered = [], [], []
+    for seed in range(8):
+        who = person(seed, start_ml=20 + 50 * seed, void_at_ml=650 - 25 * seed, living=seed % 2 == 1)
+        estimates = follow(Tracker(shipped()), who, 0, 12_000)
+        assert len(voids(estimates)) == len(who.voids(11_900))
+        for time_s, estimate in estimates.items():
+            if volume := estimate.volume:
+                truth_ml = who.volume_ml(time_s)
+                errors.append(abs(volume.ml - truth_ml))
+                constant.append(abs(270 - truth_ml))
+                covered.append(volume.low_ml <= truth_ml <= volume.high_ml)
+    assert len(errors) > 0.98 * 8 * 1200
+    assert np.mean(errors) < 0.5 * np.mean(constant)
+    assert np.mean(covered) > 0.75
+
+
+@pytest.mark.parametrize("period_s", [10, 2, 0.4, 0.05])
+def test_a_void_is_found_at_any_frame_rate(tracker, filling, period_s):
+    estimates = follow(tracker, filling, VOID_S - 150, VOID_S + 150, period_s)
+    (void,) = voids(estimates)
+    assert void.start_s == pytest.approx(VOID_S, abs=25)
+    assert void.duration_s == pytest.approx(35, abs=35)
+    assert void.voided_ml == pytest.approx(460, abs=150)
+    assert void.residual_ml == pytest.approx(40, abs=40)
+    assert last(estimates).volume.ml == pytest.approx(48, abs=40)
+
+
+def test_a_catheters_slow_drainage_is_one_void(tracker):
+    who = person(3, start_ml=1060, void_at_ml=1100)
+    estimates = follow(tracker, who, 0, 1100, 5)
+    (void,) = voids(estimates)
+    assert estimates[500].volume.high_ml > 700
+    assert void.voided_ml > 700
+    assert void.duration_s == pytest.approx(200, abs=60)
+
+
+def test_a_void_during_a_gap_is_found(tracker, filling):
+    follow(tracker, filling, 2000, VOID_S - 100)
+    estimates = follow(tracker, filling, VOID_S + 300, VOID_S + 400)
+    (void,) = voids(estimates)
+    assert void.start_s < VOID_S < void.start_s + void.duration_s
+    assert last(estimates).volume.ml < 150
+
+
+def test_it_does_not_drift_over_three_days(tracker):
+    who = person(5, fill_ml_per_min=2, living=True)
+    estimates = follow(tracker, who, 0, 3 * 86_400)
+    errors = [
+        abs(each.volume.ml - who.volume_ml(time_s)) for time_s, each in estimates.items() if each.volume
+    ]
+    first, _, third = (day.mean() for day in np.array_split(errors, 3))
+    assert third < min(first + 25, 90)
+    assert len(voids(estimates)) == len(who.voids(3 * 86_400 - 100))
+
+
+def test_the_map_is_as_large_as_the_volume_and_lies_on_the_bladder(tracker, filling):
+    assert tracker.probability() is None
+    volume = last(follow(tracker, filling, 0, 2000)).volume
+    grid, called = shipped().grid, tracker.probability() >= 0.5
+    inside = filling.is_inside(2000, grid.centres_mm) > 0
+    assert grid.sizes[called].sum() / 1000 == pytest.approx(volume.ml, abs=5)
+    assert 2 * (called & inside).sum() / (called.sum() + inside.sum()) > 0.7
+
+
+def test_a_known_volume_is_taken_up(tracker, filling):
+    before = last(follow(tracker, filling, 0, 100))
+    assert tracker.mark(Mark("a", 95, "volume", 306)) is Verdict.USED
+    after = last(follow(tracker, filling, 100, 120))
+    assert after.volume.ml == pytest.approx(308, abs=25)
+    assert width_ml(after) < 0.5 * width_ml(before)
+
+
+def test_a_measured_void_calibrates_the_same_however_late_it_is_entered(filling):
+    ends = []
+    for entered_s in (VOID_S + 200, VOID_S + 4000):
+        tracker = Tracker(shipped())
+        (found,) = voids(follow(tracker, filling, 0, entered_s))
+        assert tracker.mark(Mark("a", entered_s - 5, "voided", 460)) is Verdict.USED
+        estimates = follow(tracker, filling, entered_s, VOID_S + 5000)
+        (revised,) = voids(estimates)
+        assert (revised.start_s, found.measured_ml, revised.measured_ml) == (found.start_s, None, 460)
+        ends.append(last(estimates))
+    assert ends[0].volume.ml == pytest.approx(ends[1].volume.ml, abs=10)
+    assert width_ml(ends[1]) < width_ml(last(follow(Tracker(shipped()), filling, 0, VOID_S + 5000)))
+
+
+def test_a_mark_entered_during_its_void_waits_for_it(tracker, filling):
+    follow(tracker, filling, 2500, VOID_S + 25)
+    assert tracker.mark(Mark("a", VOID_S + 20, "voided", 460)) is Verdict.NO_VOID
+    (void,) = voids(follow(tracker, filling, VOID_S + 30, VOID_S + 200))
+    assert (tracker.verdict("a"), void.measured_ml) == (Verdict.USED, 460)
+
+
+@pytest.mark.parametrize(("kind", "ml"), [("voided", 46), ("voided", 4600), ("volume", 1200)])
+def test_an_implausible_mark_counts_only_once_confirmed_and_can_be_withdrawn(tracker, filling, kind, ml):
+    def soon(start_s):
+        return last(follow(tracker, filling, start_s, start_s + 20)).volume
+
+    follow(tracker, filling, 2000, 4000)
+    untouched = soon(4000)
+    assert tracker.mark(Mark("a", 3990, kind, ml)) is Verdict.IMPLAUSIBLE
+    assert soon(4020).ml == pytest.approx(untouched.ml, abs=8)
+    assert tracker.mark(Mark("a", 3990, kind, ml, confirmed=True)) is Verdict.USED
+    assert abs(soon(4040).ml - untouched.ml) > 10
+    tracker.unmark("a")
+    assert soon(4060).ml == pytest.approx(untouched.ml + 4, abs=8)
+
+
+def test_a_measured_void_with_no_void_is_not_used(tracker, filling):
+    follow(tracker, filling, 0, 1000)
+    assert tracker.mark(Mark("a", 990, "voided", 300)) is Verdict.NO_VOID
+    assert not voids(follow(tracker, filling, 1000, 1100))
+    assert tracker.mark(Mark("a", 990, "voided", 300, confirmed=True)) is Verdict.USED
+    assert [void.measured_ml for void in voids(follow(tracker, filling, 1100, 1120))] == [300]
+
+
+def test_a_restored_tracker_goes_on_with_its_marks_and_repeats_no_void(tracker, filling):
+    follow(tracker, filling, 0, 3500)
+    tracker.mark(Mark("a", 3200, "voided", 460))
+    follow(tracker, filling, 3500, 5000)
+    restored = Tracker.restore(shipped(), tracker.snapshot())
+    unbroken, resumed = (follow(each, filling, 5020, 5300) for each in (tracker, restored))
+    assert resumed[5020].reason is Reason.SETTLING
+    assert last(resumed).volume.ml == pytest.approx(last(unbroken).volume.ml, abs=10)
+    assert restored.verdict("a") is Verdict.USED
+    assert not voids(resumed)
+
+
+def test_an_empty_snapshot_restores_and_a_damaged_one_is_refused(tracker):
+    assert Tracker.restore(shipped(), tracker.snapshot()).probability() is None
+    with pytest.raises(ValueError, match="damaged"):
+        Tracker.restore(shipped(), tracker.snapshot()[:200])
+
+
+def test_time_to_a_limit():
+    assert Volume(380, 300, 450, 2).time_to_s(500) == 3600
+    assert Volume(520, 400, 600, 2).time_to_s(500) == 0
+    assert Volume(380, 300, 450, 0).time_to_s(500) is None

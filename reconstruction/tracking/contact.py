@@ -1,5 +1,7 @@
 """Each electrode's contact, from the voltage that it takes to drive a current through it."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +11,11 @@ OPEN_OHM = 8000.0
 SHORTED_OHM = 1.0
 OFF_RATIO = 4.0
 """Of an electrode's impedance to that of the electrodes that it is driven against."""
+
+
+def above_body(frame_ohm: Floats, ordered: Floats) -> Floats:
+    """Flat, less each injection's median: the body's potential, which a floating electrode cannot move."""
+    return (frame_ohm - ordered[:, ordered.shape[1] // 2, None]).ravel()
 
 
 class Contacts:
@@ -22,17 +29,17 @@ class Contacts:
             raise ValueError(
                 f"no injection drives electrode {uses.argmin()}, so its contact cannot be checked"
             )
-        self._driven = (np.arange(len(pairs))[:, None] * electrode_count + pairs).T
+        self._driven = (np.arange(len(pairs))[:, None] * electrode_count + pairs).T.ravel()
         self._mean = (sides.transpose(1, 0, 2) / uses).reshape(-1, electrode_count)
         self._against = self._mean - np.roll(self._mean, len(pairs), axis=0)
-        self._middle = electrode_count // 2
 
     def measure(self, frame_ohm: Floats) -> tuple[tuple[float, ...], tuple[int, ...]]:
         """Each electrode's impedance, infinite where no current passes, and the electrodes that are off."""
-        # The median stands for the body's potential, as a floating electrode cannot move it.
-        body = np.sort(frame_ohm)[:, self._middle]
-        sides = np.abs(frame_ohm.take(self._driven) - body).ravel()
-        ohm = sides @ self._mean
-        lopsided = np.log(sides + SHORTED_OHM) @ self._against > np.log(OFF_RATIO)
-        ohm[ohm < SHORTED_OHM] = np.inf
-        return tuple(ohm.tolist()), tuple((lopsided | (ohm > OPEN_OHM)).nonzero()[0].tolist())
+        return self.measure_centred(above_body(frame_ohm, np.sort(frame_ohm)))
+
+    def measure_centred(self, above_body_ohm: Floats) -> tuple[tuple[float, ...], tuple[int, ...]]:
+        sides = np.abs(above_body_ohm.take(self._driven), dtype=float)
+        ohms = [ohm if ohm >= SHORTED_OHM else math.inf for ohm in sides.dot(self._mean).tolist()]
+        log_ratios = np.log(sides + SHORTED_OHM).dot(self._against).tolist()
+        most = math.log(OFF_RATIO)
+        return tuple(ohms), tuple(k for k, ohm in enumerate(ohms) if ohm > OPEN_OHM or log_ratios[k] > most)

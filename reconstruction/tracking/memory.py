@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from reconstruction.classifiers.fitted import Floats
 from reconstruction.tracking.cutting import Moment
 from reconstruction.tracking.moments import Moments
 from reconstruction.tracking.network import Answer, BladderNetwork
+from reconstruction.tracking.values import Reason
 
 KEPT_MOMENTS = 240
 """About two days. The state carries what came before, but no mark can reach back further."""
@@ -31,9 +33,12 @@ class Entry:
     known_ml: float = np.nan
     voided_ml: float = np.nan
 
-    @property
-    def is_misplaced(self) -> bool:
-        return self.answer.misplaced_log_odds > MISPLACED_LOG_ODDS
+    @cached_property
+    def doubt(self) -> Reason | None:
+        """Whether the network finds that the belt is not where it belongs."""
+        if self.answer.no_body_log_odds > 0:
+            return Reason.UNFAMILIAR
+        return Reason.BELT_MISPLACED if self.answer.misplaced_log_odds > MISPLACED_LOG_ODDS else None
 
 
 class Memory:
@@ -97,7 +102,7 @@ class Memory:
             return False
         change, emptying = moment.frame - last.moment.frame, self._network.floats["emptying"]
         other = change @ change - np.square(emptying @ change).max()
-        return last.is_misplaced or bool(other > REPLACED_BELT**2 * (moment.frame @ moment.frame))
+        return last.doubt is not None or bool(other > REPLACED_BELT**2 * (moment.frame @ moment.frame))
 
 
 def _same(old_ml: float, new_ml: float) -> bool:

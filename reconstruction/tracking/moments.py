@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reconstruction.classifiers.fitted import Arrays, Floats
 
 MOMENT_EVERY_S = 900.0
-QUANTILES = 0.075, 0.975
+QUANTILES = 0.085, 0.985
 """The 90% interval. It leans high, since a fuller bladder than was thought is what does harm."""
 TINY = 1e-5
 
@@ -63,8 +63,9 @@ class Outputs(NamedTuple):
     voided: int = 4
     fill_rate: int = 5
     misplaced_log_odds: int = 6
-    outline: slice = slice(7, 13)
-    hints: slice = slice(13, 15)
+    no_body_log_odds: int = 7
+    outline: slice = slice(8, 14)
+    hints: slice = slice(14, 16)
     """Urine and fat. Nothing reads them, but learning them helps the rest."""
 
 

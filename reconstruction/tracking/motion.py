@@ -71,7 +71,7 @@ class Motion:
 
     def emptying_sigmas(self, blocks: Sequence[Block]) -> float:
         """How surely the blocks' slope points the way of emptying: a matched filter for slow drainage."""
-        times_s = np.array([block.time_s - blocks[0].time_s for block in blocks])
+        times_s = np.array([block.time_s - blocks[0].time_s for block in blocks], float)
         times_s -= times_s.sum() / len(blocks)
         leverage = times_s @ times_s
         slope = times_s @ np.array([block.frame for block in blocks]) @ self._axes / (leverage * self._size)

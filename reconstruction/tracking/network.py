@@ -11,6 +11,7 @@ from reconstruction.grid import Grid
 from reconstruction.scenes import Scene
 from reconstruction.tracking.moments import OUT, Moments, encode, length, to_ml
 from reconstruction.tracking.outline import OUTLINE_CENTRE, OUTLINE_UNIT, outline_field
+from reconstruction.tracking.space import completed
 
 UNKNOWN_GAP_S = 1800.0
 
@@ -47,6 +48,10 @@ class Answer:
     def misplaced_log_odds(self) -> float:
         return float(self.outputs[OUT.misplaced_log_odds])
 
+    @property
+    def no_body_log_odds(self) -> float:
+        return float(self.outputs[OUT.no_body_log_odds])
+
     def field(self, axes_mm: Floats) -> Floats:
         outline = OUTLINE_CENTRE + OUTLINE_UNIT * self.outputs[OUT.outline]
         return outline_field(axes_mm, outline, self.volume_ml, doubt=sum(self.roots[1:]))
@@ -56,8 +61,9 @@ class BladderNetwork:
     """A pelvis model's features. Many trackers can share one: each keeps its own state."""
 
     def __init__(self, scene: Scene, grid: Grid, arrays: Arrays) -> None:
-        self.arrays = arrays
+        self.scene, self.arrays = scene, arrays
         self.floats = {name: array.astype(np.float32, copy=False) for name, array in arrays.items()}
+        self.full_basis = completed(scene, self.floats["basis"]).astype(np.float32)
         self.axes_mm = np.ascontiguousarray(grid.centres_mm.T)
         self.blank_state = np.zeros((2, len(arrays["memory.bias"]) // 4), np.float32)
 

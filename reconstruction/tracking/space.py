@@ -48,3 +48,12 @@ def reciprocal_basis(scene: Scene) -> Doubles:
     left, _, right = np.linalg.svd(vectors.T @ fixed)
     basis: Doubles = vectors @ left @ right
     return basis
+
+
+def completed(scene: Scene, basis: NDArray[np.floating]) -> Doubles:
+    """The basis, followed by orthonormal columns for what only a scanner's errors and noise can give."""
+    kept = passive(scene)
+    sizes, vectors = np.linalg.eigh(centring(kept) - basis @ basis.T)
+    axes: Doubles = np.c_[basis, vectors[:, sizes > 0.5]]
+    # Exact zeros, or the huge voltage of a lifted electrode's injection would leak in.
+    return np.where(kept.reshape(-1, 1), axes, 0)

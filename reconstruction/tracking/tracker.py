@@ -37,7 +37,7 @@ class Tracker:
                 f"scene {model.scene.name!r} has no person in it, so there is no volume to track"
             )
         self._model, self._network = model, model.features
-        self._signal = SignalCheck(model.scene, self._network)
+        self._signal = SignalCheck(self._network)
         self._cutter = Cutter(self._network.floats)
         self._memory = Memory(self._network)
         self._marks: dict[str, Mark] = {}
@@ -63,7 +63,7 @@ class Tracker:
         if reason is None:
             present = self._present or self._think()
             widening = max(self._strangeness, 1) * (ELECTRODE_OFF_WIDENING if signal.electrodes_off else 1)
-            reason = Reason.BELT_MISPLACED if present.is_misplaced else None
+            reason = present.doubt
             volume = None if reason else _volume(present, time_s, widening)
         self._has_volume = volume is not None
         voids, self._news = tuple(self._news.values()), {}

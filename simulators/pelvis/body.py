@@ -15,7 +15,7 @@ from reconstruction.forward import Electrodes, Solution, inclusion_changes_ohm, 
 from reconstruction.forward.mesh import Floats
 from reconstruction.scenes.pelvis import Pelvis
 from simulators.pelvis.bladder import Bladder
-from simulators.pelvis.tissues import Tissues, draw_tissues, pocket, smooth_field
+from simulators.pelvis.tissues import Tissues, draw_saline, draw_tissues, pocket, smooth_field
 from simulators.pelvis.trunk import Lattice, Layer, Trunk
 
 VOLUME_SHARES = np.array([0.02, 0.067, 0.15, 0.27, 0.44, 0.68, 1])
@@ -36,6 +36,7 @@ class Placement(Enum):
     RIGHT = "right"
     UPSIDE_DOWN = "upside_down"
     MISPLACED = "misplaced"
+    ON_SALINE = "on_saline"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,8 @@ def simulate_body(pelvis: Pelvis, rng: np.random.Generator, placement: Placement
     belt_mm = _place_belt(pelvis, placement, belt_rng)
     lattice = Lattice.under(trunk, belt_mm, pelvis.mesh_mm, rng)
     mesh = lattice.mesh(trunk)
-    tissues = draw_tissues(trunk, mesh, lattice.layers, anatomy)
+    on_saline = placement is Placement.ON_SALINE
+    tissues = draw_saline(mesh, anatomy) if on_saline else draw_tissues(trunk, mesh, lattice.layers, anatomy)
     discs_mm = belt_mm[:, None] + _disc_mm(pelvis.electrode_diameter_mm * rng.uniform(0.85, 1.15))
     contact_ohm = pelvis.contact_ohm.draw(rng) * rng.lognormal(0, rng.uniform(0.1, 0.35), len(belt_mm))
     conductance = mesh.conductance(tissues.conductivity, tissues.extra_along_z)
@@ -69,7 +71,7 @@ def simulate_body(pelvis: Pelvis, rng: np.random.Generator, placement: Placement
         _wall_rows(trunk, solution, lattice, tissues, rng),
         _belt_rows(trunk, solution, discs_mm, rng),
     ]
-    return Body(np.concatenate(rows), bladders, trunk.fat_mm)
+    return Body(np.concatenate(rows), bladders, 0 if on_saline else trunk.fat_mm)
 
 
 def table_weights(

@@ -46,6 +46,12 @@ def draw_tissues(trunk: Trunk, mesh: Mesh, layers: Indices, rng: np.random.Gener
     return Tissues(conductivity, fibres * conductivity * (layers == Layer.MUSCLE), bone, float(viscera))
 
 
+def draw_saline(mesh: Mesh, rng: np.random.Generator) -> Tissues:
+    """A tank in the trunk's shape, such as a firmware team would strap the belt to."""
+    s_per_m, nothing = float(10 ** rng.uniform(-1.5, -0.2)), np.zeros(len(mesh.sizes), np.float32)
+    return Tissues(nothing + s_per_m, nothing, nothing, s_per_m)
+
+
 def smooth_field(points_mm: Floats, rng: np.random.Generator) -> Floats:
     """A random field of unit variance that changes over about 10 cm."""
     waves = points_mm @ rng.normal(0, 1 / 45, (3, 4)).astype(np.float32) + rng.uniform(0, 7, 4).astype(

@@ -131,7 +131,7 @@ def _loss(outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
         surprise(OUT.void_log_odds, voided)
         + torch.from_numpy(voided) * miss(OUT.voided, to_root(life["voided_ml"])).abs()
     )
-    hints = np.log(np.stack([life["urine_s_per_m"] / 1.7, batch.fat_mm / 18], axis=-1))
+    hints = np.log(np.stack([life["urine_s_per_m"] / 1.7, (batch.fat_mm + 2) / 20], axis=-1))
     rest = (
         0.05 * miss(OUT.fill_rate, life["rate_ml_per_min"] / 2).abs()
         + 0.15 * miss(OUT.outline, (batch.outline - OUTLINE_CENTRE) / OUTLINE_UNIT).abs().mean(dim=-1)
@@ -139,4 +139,6 @@ def _loss(outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
     )
     # A misplaced belt gets no reading, so its volume matters only where it passes for a well-placed one.
     weight = torch.from_numpy(1 - 0.7 * batch.misplaced)
-    return (weight * (volume + void + rest) + 0.1 * surprise(OUT.misplaced_log_odds, batch.misplaced)).mean()
+    no_body = (batch.fat_mm == 0).astype(np.float32)
+    doubts = surprise(OUT.misplaced_log_odds, batch.misplaced) + surprise(OUT.no_body_log_odds, no_body)
+    return (weight * (volume + void + rest) + 0.15 * doubts).mean()

@@ -13,6 +13,8 @@ from reconstruction.tracking.moments import MOMENT_EVERY_S
 from simulators.pelvis.fills import Fill
 
 RETENTION_SHARE = 0.13
+SUSPECTED_RETENTION_SHARE = 0.07
+"""Of wears: the belt goes on because someone has not voided for long, and the bladder is already overfull."""
 
 
 class Truth(NamedTuple):
@@ -49,8 +51,15 @@ class _Life:
 
     def __iter__(self) -> Iterator[Truth]:
         rng = self.rng
-        just_voided = rng.random() < 0.42
-        if just_voided:
+        start = rng.random()
+        just_voided = start < 0.42
+        if start > 1 - SUSPECTED_RETENTION_SHARE:
+            self.fill = Fill.draw(self.pelvis, rng, retention=True)
+            self.urine, self.volume_ml = (
+                self.fill.urine_s_per_m,
+                rng.uniform(0.6, 0.97) * self.fill.ends_at_ml,
+            )
+        elif just_voided:
             self.volume_ml = min(Fill.draw(self.pelvis, rng, False).residual_ml, 0.6 * self.fill.ends_at_ml)
         else:
             self.volume_ml = rng.uniform(0.05, 0.97) * self.fill.ends_at_ml

@@ -16,7 +16,7 @@ from reconstruction.scenes import Scene
 from reconstruction.scenes.pelvis import Pelvis
 from reconstruction.tracking.network import Answer, BladderNetwork
 from simulators.pelvis.bladder import Bladder
-from simulators.pelvis.population import simulate_population
+from simulators.pelvis.population import TANKS, simulate_population
 from vesica.training.belt.learn import VolumeNetwork, answers, exported, fit_encoding, learn
 from vesica.training.belt.lives import simulate_lives
 from vesica.training.belt.wears import Wears
@@ -29,7 +29,7 @@ MAPS_PER_BATCH = 250
 
 @dataclass(frozen=True)
 class Effort:
-    bodies: int = 16_000
+    bodies: int = 12_000
     steps: int = 30_000
     maps: int = 10_000
 
@@ -49,7 +49,14 @@ def train_belt(
     )
     # The map's classifier must see the network's errors on bodies that the network has not.
     held_out = max(chunks // 25, 1)
-    wears, unseen = (Wears(scene, pelvis, join_chunks(part)) for part in (paths[held_out:], paths[:held_out]))
+    folder = folder_for(work_dir, "tanks", pelvis, seed)
+    tanks = simulate_chunks(
+        partial(simulate, shares=TANKS), max(chunks // 60, 1), (seed, 1), folder, "simulating tanks"
+    )
+    people, wears, unseen = (
+        Wears(scene, pelvis, join_chunks(part))
+        for part in (paths[held_out:][:40], paths[held_out:] + tanks, paths[:held_out])
+    )
 
     lives = []
     for moments, count in ((SHORT_LIFE, 2 * effort.steps), (LONG_LIFE, effort.steps // 4)):
@@ -58,7 +65,7 @@ def train_belt(
         lives.append(join_chunks(simulate_chunks(simulate, 10, (seed, moments), folder, "simulating wears")))
 
     rng = np.random.default_rng(seed)
-    encoding = fit_encoding(wears, lives[0], rng)
+    encoding = fit_encoding(people, lives[0], rng)
     checkpoint = folder_for(work_dir, "network", scene, seed, effort.bodies, effort.steps) / "network.pt"
     network = learn(wears, (lives[0], lives[1]), encoding, effort.steps, seed, checkpoint)
 

@@ -13,6 +13,9 @@ from reconstruction.tracking.space import centring, frames_of_triangles, passive
 from simulators.pelvis.body import table_weights, volume_weights
 from simulators.pelvis.habits import BUILD, Habits, by_row
 
+UPSIDE_DOWN_SHARE = 0.03
+"""On a symmetric belt any body serves as one, so the network cannot learn the few simulated so by heart."""
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -31,7 +34,9 @@ class Wears:
         self.pelvis, self.population, self.frame_shape = pelvis, population, scene.frame_shape
         self.basis = reciprocal_basis(scene).astype(np.float32)
         self._to_frames = (frames_of_triangles(scene) @ centring(passive(scene))).astype(np.float32)
-        self._mirror = _mirrored_triangle(pelvis)
+        places_mm = np.array(pelvis.electrodes_mm, np.float32)
+        self._mirror = _triangle_order(places_mm, places_mm * np.array([-1, 1], np.float32))
+        self._upside_down = _triangle_order(places_mm, 2 * places_mm.mean(axis=0) - places_mm)
 
     def draw(self, lives: Arrays, count: int, rng: np.random.Generator, *, mirror: bool = True) -> Batch:
         chosen = rng.integers(len(lives["living"]), size=count)
@@ -45,10 +50,14 @@ class Wears:
         if mirror and self._mirror is not None:
             tables[::2] = tables[::2].take(self._mirror, axis=2)
             outline[::2, :, 0] *= -1
+        misplaced = self.population["misplaced"][bodies]
+        if mirror and self._upside_down is not None:
+            turned = (rng.random(count) < UPSIDE_DOWN_SHARE) & (misplaced == 0)
+            tables[turned], misplaced[turned] = tables[turned].take(self._upside_down, axis=2), 1
 
         weights = table_weights(self.pelvis, life["volume_ml"], life["urine_s_per_m"], posture, disturbances)
         frames, noise = self._measure(weights @ tables, rng)
-        per_body = (self.population[name][bodies, None] + 0 * noise for name in ("misplaced", "fat_mm"))
+        per_body = (each[:, None] + 0 * noise for each in (misplaced, self.population["fat_mm"][bodies]))
         return Batch(_moments(frames, noise, life), life, bodies, outline.astype(np.float32), *per_body)
 
     def _measure(self, triangles: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -101,13 +110,12 @@ def _moments(frames: Floats, noise: Floats, life: Arrays) -> Moments:
     )
 
 
-def _mirrored_triangle(pelvis: Pelvis) -> NDArray[np.intp] | None:
-    """The order of a triangle's entries with left and right swapped, if the belt is symmetric."""
-    places = np.array(pelvis.electrodes_mm, np.float32)
-    misses = length(places[:, None] * np.array([-1, 1], np.float32) - places)[..., 0]
+def _triangle_order(places_mm: Floats, moved_mm: Floats) -> NDArray[np.intp] | None:
+    """The order of a triangle's entries once the electrodes have moved, if each takes another's place."""
+    misses = length(moved_mm[:, None] - places_mm)[..., 0]
     if misses.min(axis=1).max() > 0.1:
         return None
-    twin, triangle = misses.argmin(axis=1), np.triu_indices(len(places))
+    twin, triangle = misses.argmin(axis=1), np.triu_indices(len(places_mm))
     position = np.zeros(misses.shape, np.intp)
     position[triangle] = position.T[triangle] = range(len(triangle[0]))
     order: NDArray[np.intp] = position[twin][:, twin][triangle]

@@ -1,12 +1,13 @@
 """Samples into frames. A frame with a missing or repeated part is dropped, never patched."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acquisition.frame import Frame
 from device.scanner import FRAME_NUMBERS, Sample
-from device.setup import Setup
 
 _LONGEST_GAP = 4096
 """A frame number further ahead than this is taken to be behind: a repeat, or left from an earlier run."""
@@ -16,20 +17,19 @@ class Assembled(NamedTuple):
     samples: list[Sample]
     lost_before: int
 
-    def frame(self, time_s: float) -> Frame:
-        voltages = np.array([sample.volts for sample in self.samples], np.float32)
-        current_a = np.array([sample.current_a for sample in self.samples], np.float32)
-        masks, clipped = [sample.clipped for sample in self.samples], None
+    def frame(self, time_s: float, volts: Callable[[bytes], NDArray[np.float32]]) -> Frame:
+        *_, currents_a, readings, masks = zip(*self.samples, strict=True)
+        voltages, clipped = volts(b"".join(readings)).reshape(len(readings), -1), None
         if any(masks):
             clipped = np.array([[mask >> k & 1 for k in range(voltages.shape[1])] for mask in masks], bool)
-        return Frame(time_s, voltages, current_a, clipped)
+        return Frame(time_s, voltages, np.array(currents_a, np.float32), clipped)
 
 
 class Assembler:
     """Follows one run of a scanner."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._injections, self._electrodes = len(setup.injections), setup.electrodes
+    def __init__(self, injections: int) -> None:
+        self._injections = injections
         self._next_frame = 0
         self._frame: int | None = None
         self._samples: list[Sample] | None = None  # None once the frame is spoilt
@@ -41,7 +41,7 @@ class Assembler:
         if sample.frame != self._frame:
             self._frame, self._samples = sample.frame, []
         samples = self._samples
-        if samples is None or sample.injection != len(samples) or len(sample.volts) != self._electrodes:
+        if samples is None or sample.injection != len(samples):
             self._samples = None
             return None
         samples.append(sample)

@@ -140,7 +140,7 @@ class Source:
 
     async def _run(self, scanner: Scanner, period_s: float) -> AsyncGenerator[Event, None]:
         steady_s = asyncio.get_running_loop().time
-        assembler, last_frame_s, is_first = Assembler(self.setup), steady_s(), True
+        assembler, last_frame_s, is_first = Assembler(len(self.setup.injections)), steady_s(), True
         self._accounted_until_s = self._accounted_until_s or last_frame_s
         bad_before = self.counts.bad_packets
         while (silent_s := steady_s() - last_frame_s) < STALL_S + 2 * period_s:
@@ -173,4 +173,4 @@ class Source:
             yield Loss(time_s, offline, "offline")
         if assembled.lost_before:
             yield Loss(time_s, assembled.lost_before, "damaged")
-        yield assembled.frame(time_s)
+        yield assembled.frame(time_s, self._driver.volts)

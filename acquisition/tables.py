@@ -12,8 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import dateutil.parser
-
 MAX_LINE_CHARACTERS = 2**20
 _SAMPLE_ROWS = 60
 _MISSING = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -122,6 +120,8 @@ class Table:
         if day_first is None:
             raise self.error(row, column, "could be day/month or month/day; write dates as 2025-01-31")
         if year_last or _WHOLE_DATE.match(text):
+            import dateutil.parser  # the daemon loads this module, and reads no dates
+
             with suppress(ValueError, OverflowError):
                 return dateutil.parser.parse(text, dayfirst=day_first).timestamp()
         raise self.error(row, column, "is not a time; write seconds, or 2025-01-31 14:05:00")

@@ -1,9 +1,12 @@
 """The one interface to any scanner. The rules on current live here, so that no driver can leave them out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from device.errors import ScannerError, Trouble
 from device.links import Link
@@ -47,7 +50,8 @@ class Sample(NamedTuple):
     injection: int
     time_ms: int
     current_a: float
-    volts: Sequence[float]
+    readings: bytes
+    """One for each electrode, in the form that the driver's `volts` takes."""
     clipped: int
     """Bit k is set when electrode k was out of range."""
 
@@ -67,6 +71,11 @@ class Scanner(ABC):
     @property
     @abstractmethod
     def bad_packets(self) -> int: ...
+
+    @staticmethod
+    @abstractmethod
+    def volts(readings: bytes) -> NDArray[np.float32]:
+        """The readings of any number of samples, joined, as a flat array."""
 
     @abstractmethod
     async def identify(self) -> Identity: ...

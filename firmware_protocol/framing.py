@@ -34,11 +34,12 @@ class Unpacker:
 
 
 def _unpack(stuffed: bytes) -> bytes | None:
-    if not _CRC_BYTES < len(stuffed) <= _MAX_STUFFED_BYTES:
+    size = len(stuffed)
+    if not _CRC_BYTES < size <= _MAX_STUFFED_BYTES:
         return None
     plain, at = bytearray(stuffed), 0
-    while at < len(stuffed):  # each code byte stands for a zero, and gives the distance to the next
+    while at < size:  # each code byte stands for a zero, and gives the distance to the next
         plain[at] = 0
         at += stuffed[at]
     content, crc = bytes(plain[1:-_CRC_BYTES]), int.from_bytes(plain[-_CRC_BYTES:], "little")
-    return content if at == len(stuffed) and zlib.crc32(content) == crc else None
+    return content if at == size and zlib.crc32(content) == crc else None

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from firmware_protocol.framing import Unpacker, pack
 
 VERSION = (1, 0)
@@ -13,6 +16,7 @@ UNPROMPTED = 0
 """The token of a message that answers no request."""
 NO_BATTERY = 255
 FRAME_NUMBERS = 2**16
+READING_BYTES = 3
 
 BLE_SERVICE = "7e51ca00-8d3b-4f6a-9c21-5b0e4a7d16e1"
 BLE_TO_SCANNER = "7e51ca01-8d3b-4f6a-9c21-5b0e4a7d16e1"
@@ -30,7 +34,9 @@ class Traits(IntFlag):
     TIME_LAPSE = 2
 
 
-class State(IntFlag):
+class State(IntEnum):
+    """Bits, which are read with every frame: an `IntFlag` would do that ten times slower."""
+
     CONFIGURED = 1
     RUNNING = 2
     CHARGING = 4
@@ -171,18 +177,35 @@ class Data(Message):
     current_na: int
     clipped: int
     """Bit k is set when channel k was out of range."""
-    microvolts: tuple[int, ...]
+    readings: bytes
+    """The microvolts as they travel. A host unpacks a whole frame's at once, which is far quicker."""
+
+    @property
+    def microvolts(self) -> list[int]:
+        return list(unpack_microvolts(self.readings).tolist())
 
     def to_fields(self) -> tuple[Any, ...]:
-        *fixed, clipped, microvolts = super().to_fields()
-        samples = b"".join([value.to_bytes(3, "little", signed=True) for value in microvolts])
-        return *fixed, clipped.to_bytes((len(microvolts) + 7) // 8, "little"), samples
+        *fixed, clipped, readings = super().to_fields()
+        return *fixed, clipped.to_bytes((len(readings) // READING_BYTES + 7) // 8, "little"), readings
 
     @classmethod
     def from_fields(cls, *fields: Any) -> Self:
-        frame, injection, time_ms, current_na, flags, samples = fields
-        microvolts = tuple([low | high << 16 for low, high in struct.iter_unpack("<Hb", samples)])
-        return cls(frame, injection, time_ms, current_na, int.from_bytes(flags, "little"), microvolts)
+        frame, injection, time_ms, current_na, flags, readings = fields
+        if len(readings) % READING_BYTES:
+            raise ValueError("a reading is cut short")
+        return cls(frame, injection, time_ms, current_na, int.from_bytes(flags, "little"), readings)
+
+    def __str__(self) -> str:
+        return f"{repr(self).partition('readings=')[0]}microvolts={self.microvolts})"
+
+
+def pack_microvolts(microvolts: ArrayLike) -> bytes:
+    return np.array(microvolts, "<i4").reshape(-1, 1).view(np.uint8)[:, :READING_BYTES].tobytes()
+
+
+def unpack_microvolts(readings: bytes) -> NDArray[np.int32]:
+    # Each is read as the top three bytes of four, so the shift keeps its sign.
+    return np.ndarray(len(readings) // READING_BYTES, "<i4", b"\0" + readings, strides=READING_BYTES) >> 8
 
 
 @dataclass(frozen=True)
@@ -219,8 +242,10 @@ def _decode(content: bytes) -> Message:
         fields = list(struct.unpack_from(kind.LAYOUT, content, 2))
         at = 2 + struct.calcsize(kind.LAYOUT)
         for _ in range(kind.LISTS):
-            fields += struct.unpack_from(f"{content[at]}s", content, at + 1)
-            at += 1 + content[at]
-        return kind.from_fields(*fields)
+            start, at = at + 1, at + 1 + content[at]
+            fields.append(content[start:at])
+        if at <= len(content):
+            return kind.from_fields(*fields)
     except (struct.error, IndexError, ValueError):
-        return Unreadable(content[0], Why.MALFORMED)
+        pass
+    return Unreadable(content[0], Why.MALFORMED)

@@ -7,6 +7,9 @@ from contextlib import suppress
 from itertools import cycle
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from device.errors import ScannerError, Trouble, UnsuitableError
 from device.links import Link
 from device.scanner import Charge, Identity, ReadBack, Sample, Scanner, Trace, overcurrent
@@ -14,7 +17,10 @@ from device.setup import Setup
 from firmware_protocol import messages as wire
 from firmware_protocol.messages import AppliedPart, Errors, Message, State, Traits, Why
 
-HEARTBEAT_EVERY_S = 0.4
+HEARTBEAT_EVERY_S = 0.5
+LONGEST_REST_S = 0.4
+MOST_GATHERED_READINGS = 512
+"""A frame with more might overflow a serial port's 4 KB while the host rests."""
 REPLY_TIMEOUT_S = 0.5
 TRIES = 4
 SERIAL_NUMBER = re.compile(r"[A-Za-z0-9-]{1,24}")
@@ -50,11 +56,17 @@ class NativeScanner(Scanner):
         self._unread: list[tuple[int, Message]] = []
         # A random start tells this run's frames from those of an earlier one that are still on their way.
         self._first_frame = random.randrange(wire.FRAME_NUMBERS)
-        self._heartbeat_due_s = 0.0
+        self._heartbeat_due_s = self._rest_s = 0.0
+        self._rest_until_s: float | None = None
+        self._last_injection = self._readings_size = 0
 
     @property
     def bad_packets(self) -> int:
         return self._decoder.bad_packets
+
+    @staticmethod
+    def volts(readings: bytes) -> NDArray[np.float32]:
+        return np.asarray(np.divide(wire.unpack_microvolts(readings), 1e6, dtype=np.float32))
 
     async def identify(self) -> Identity:
         said = self._abilities = await self._ask(wire.Identify(), wire.Identity)
@@ -91,6 +103,11 @@ class NativeScanner(Scanner):
             raise ScannerError(
                 Trouble.REFUSED, "the scanner was not started: it read back other pairs or gains"
             )
+        pairs = len(setup.injections)
+        self._last_injection, self._readings_size = pairs - 1, wire.READING_BYTES * setup.electrodes
+        # Until just before a frame's last packet is due, so that the frame itself is never kept waiting.
+        rest_s = min(held.frame_period_us / 1e6 * (1 - 0.5 / pairs), LONGEST_REST_S)
+        self._rest_s = rest_s if pairs * setup.electrodes <= MOST_GATHERED_READINGS else 0.0
         return ReadBack(held.current_na / 1e9, held.frequency_hz, 1e6 / max(held.frame_period_us, 1))
 
     async def _start(self) -> None:
@@ -98,15 +115,23 @@ class NativeScanner(Scanner):
         await self._ask(wire.Start(self._first_frame), wire.Status)
 
     async def _receive(self) -> list[Sample | Charge]:
-        if self._now() >= self._heartbeat_due_s:
+        rest_until_s, self._rest_until_s = self._rest_until_s, None
+        if rest_until_s:
+            await asyncio.sleep(0)  # whoever waits for the frame that has just come goes first
+        if max(self._now(), rest_until_s or 0) >= self._heartbeat_due_s:
             self._heartbeat_due_s = self._now() + HEARTBEAT_EVERY_S
             await self._send(wire.Heartbeat(), next(self._tokens))
+        if rest_until_s:
+            await self._link.rest(rest_until_s - self._now())
         if not self._unread:
             await self._read(self._heartbeat_due_s - self._now())
         received: list[Sample | Charge] = []
         for at, (_, message) in enumerate(self._unread):
             if isinstance(message, wire.Data):
-                received.append(self._sample(message))
+                if len(message.readings) == self._readings_size:
+                    received.append(self._sample(message))
+                is_last = message.injection == self._last_injection
+                self._rest_until_s = self._now() + self._rest_s if is_last and self._rest_s else None
             elif isinstance(message, wire.Status) and not message.state & State.RUNNING:
                 if received:  # what came before the bad news is still good
                     del self._unread[:at]
@@ -120,8 +145,7 @@ class NativeScanner(Scanner):
 
     def _sample(self, data: wire.Data) -> Sample:
         frame = (data.frame - self._first_frame) % wire.FRAME_NUMBERS
-        volts = [microvolts / 1e6 for microvolts in data.microvolts]
-        return Sample(frame, data.injection, data.time_ms, data.current_na / 1e9, volts, data.clipped)
+        return Sample(frame, data.injection, data.time_ms, data.current_na / 1e9, data.readings, data.clipped)
 
     async def _ask(self, request: Message, expected: type[Reply]) -> Reply:
         """Every request may be repeated safely. Data that comes meanwhile is kept for `receive`."""

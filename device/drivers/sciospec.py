@@ -8,6 +8,9 @@ import asyncio
 import struct
 from contextlib import suppress
 
+import numpy as np
+from numpy.typing import NDArray
+
 from device.drivers.sciospec_burst import RANGE_CODE, Burst
 from device.errors import ScannerError, Trouble, UnsuitableError
 from device.links import Link
@@ -41,6 +44,10 @@ class SciospecScanner(Scanner):
     @property
     def bad_packets(self) -> int:
         return self._decoder.bad_packets
+
+    @staticmethod
+    def volts(readings: bytes) -> NDArray[np.float32]:
+        return np.frombuffer(readings, np.float32)
 
     async def identify(self) -> Identity:
         said = await self._ask_twice(Message(Tag.IDENTITY))

@@ -1,6 +1,7 @@
 """One burst of a Sciospec's data messages, turned into samples."""
 
 import math
+from array import array
 
 from device.scanner import FRAME_NUMBERS, ReadBack, Sample
 from device.setup import Setup
@@ -28,10 +29,12 @@ class Burst:
     def add(self, data: wire.Data) -> list[Sample]:
         if not 0 < data.group <= self._groups:
             return []  # the unit sends all its groups, wired or not
-        if not self._continues(data):
-            self._parts = []
         if self._continues(data):
             self._parts.append(data)
+        else:
+            self._parts = []
+            if self._continues(data):
+                self._parts = [data]
         if len(self._parts) < len(self._order):
             return []
         parts, self._parts = self._parts, []
@@ -60,7 +63,9 @@ class Burst:
         samples = []
         for injection in range(len(parts) // self._groups):
             groups = parts[injection * self._groups : (injection + 1) * self._groups]
-            volts = [value for data in groups for value in data.real_v][: self._electrodes]
+            volts = array(
+                "f", [value for data in groups for value in data.real_v][: self._electrodes]
+            ).tobytes()
             sizes = [size for data in groups for size in self._magnitudes(data)]
             clipped = sum(1 << k for k, size in enumerate(sizes) if size >= _RANGE_V)
             samples.append(

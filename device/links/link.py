@@ -31,6 +31,10 @@ class Link(ABC):
         self._unread.clear()
         return data
 
+    async def rest(self, seconds: float) -> None:
+        """Let bytes gather, to be read in one piece. Waking for each packet costs more than decoding it."""
+        await asyncio.sleep(seconds)
+
     @abstractmethod
     async def write(self, data: bytes) -> None: ...
 

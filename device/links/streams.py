@@ -16,6 +16,13 @@ CONNECT_TIMEOUT_S = 2.0
 class _StreamLink(Link, asyncio.Protocol):
     transport: asyncio.Transport
 
+    async def rest(self, seconds: float) -> None:
+        self.transport.pause_reading()
+        try:
+            await super().rest(seconds)
+        finally:
+            self.transport.resume_reading()
+
     async def write(self, data: bytes) -> None:
         if not self.transport.is_closing():  # a loss is reported by `read`, after the last bytes
             self.transport.write(data)

@@ -21,8 +21,6 @@ class Firmware(ABC):
         self.counter_start_ms = 0
         self.outbox: list[bytes] = []
         self.running = False
-        self.has_run_out = False
-        """Whether a replay has ended."""
         self.now_s = self.subject_s = 0.0
         self._pairs: Pairs = ()
         self._period_s = self._injection_due_s = 0.0
@@ -50,6 +48,11 @@ class Firmware(ABC):
     def time_out(self) -> None: ...
 
     @property
+    def has_run_out(self) -> bool:
+        """Whether a replay's last frame has been sent."""
+        return not self._injection and isinstance(self.subject, Replay) and self.subject.has_run_out
+
+    @property
     def next_due_s(self) -> float:
         return min(
             self.timeout_s, self._injection_due_s if self.running and not self.has_run_out else math.inf
@@ -61,8 +64,10 @@ class Firmware(ABC):
         if self.timeout_s <= now_s:
             self.time_out()
         for _ in range(_MOST_AT_ONCE):
-            if self.next_due_s > now_s or not (self._injection or self._measure()):
+            if self.next_due_s > now_s:
                 break
+            if not self._injection:
+                self._measure()
             self.inject(self._injection, self._injection_due_s)
             self._injection = (self._injection + 1) % len(self._pairs)
             self._injection_due_s += self._period_s / len(self._pairs)
@@ -76,15 +81,11 @@ class Firmware(ABC):
         self.running, self._pairs, self._period_s = True, pairs, period_s
         self._injection, self._injection_due_s = 0, self.now_s
 
-    def _measure(self) -> bool:
+    def _measure(self) -> None:
         if isinstance(self.subject, Replay):
-            if (frame := self.subject.next_frame()) is None:
-                self.has_run_out = True
-                return False
-            self.subject_s, ohms = frame
+            self.subject_s, ohms = self.subject.next_frame()
         else:
             lapsed_s = self.subject_s + self.time_lapse * self._period_s
             self.subject_s = self._injection_due_s if self.time_lapse == 1 else lapsed_s
             ohms = self.subject(self.subject_s, self._pairs)
         self.begin_frame(ohms)
-        return True

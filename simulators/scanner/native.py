@@ -12,6 +12,7 @@ from simulators.scanner.subjects import Ohms, Replay
 FULL_SCALE_UV = 2**23 - 1
 COMPLIANCE_V = 8.0
 """The most that the source can drive. Through a bad contact it delivers less current than was set."""
+_LIMIT_NA_PER_HZ: dict[int, int] = {AppliedPart.CF: 10, AppliedPart.BF: 100, AppliedPart.NOBODY: 10_000}
 
 
 class NativeFirmware(Firmware):
@@ -101,8 +102,7 @@ class NativeFirmware(Firmware):
 
     def limit_na(self, settings: wire.Settings) -> int:
         """Worked out apart from the host's limit: each guards against a mistake in the other."""
-        per_hz = {AppliedPart.CF: 10, AppliedPart.BF: 100, AppliedPart.NOBODY: 10_000}
-        return min(per_hz[AppliedPart(settings.applied_part)] * max(settings.frequency_hz, 1000), 10_000_000)
+        return min(_LIMIT_NA_PER_HZ[settings.applied_part] * max(settings.frequency_hz, 1000), 10_000_000)
 
     def start(self, first_frame: int) -> Message:
         if self.settings is None:
@@ -139,13 +139,14 @@ class NativeFirmware(Firmware):
         flags = np.packbits(np.abs(microvolts) > ranges_uv, axis=1, bitorder="little")
         self._currents_na = currents_na.astype(int).tolist()
         self._clipped = [int.from_bytes(row.tobytes(), "little") for row in flags]
-        self._microvolts = microvolts.clip(-ranges_uv, ranges_uv).astype(int).tolist()
+        self._readings = wire.pack_microvolts(microvolts.clip(-ranges_uv, ranges_uv))
 
     def inject(self, injection: int, time_s: float) -> None:
         assert self.settings
-        current_na, microvolts = self._currents_na[injection], tuple(self._microvolts[injection])
-        time_ms = self.counter_ms(time_s)
-        self.send(wire.Data(self.frame, injection, time_ms, current_na, self._clipped[injection], microvolts))
+        current_na, time_ms = self._currents_na[injection], self.counter_ms(time_s)
+        size = wire.READING_BYTES * len(self.settings.gains)
+        readings = self._readings[injection * size : (injection + 1) * size]
+        self.send(wire.Data(self.frame, injection, time_ms, current_na, self._clipped[injection], readings))
         if injection == len(self.settings.injections) - 1:
             self.frame = (self.frame + 1) % wire.FRAME_NUMBERS
         if current_na > 1.1 * self.limit_na(self.settings):

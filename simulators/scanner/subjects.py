@@ -24,9 +24,16 @@ class Replay:
         self.injections: Pairs = tuple((a, b) for a, b in np.asarray(injections).tolist())
         self.electrodes: int = next(iter(frames()))[1].shape[1]
         self._frames = self._rounds(frames, loop)
+        self._next = next(self._frames, None)
 
-    def next_frame(self) -> tuple[float, Ohms] | None:
-        return next(self._frames, None)
+    @property
+    def has_run_out(self) -> bool:
+        return self._next is None
+
+    def next_frame(self) -> tuple[float, Ohms]:
+        assert self._next
+        frame, self._next = self._next, next(self._frames, None)
+        return frame
 
     @staticmethod
     def _rounds(

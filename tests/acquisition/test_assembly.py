@@ -1,17 +1,15 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from acquisition.assembly import Assembler
 from device.scanner import Sample
-from device.setup import Setup
-
-SETUP = Setup([(0, 1), (1, 2), (2, 0)], electrodes=3)
 
 
 def assemble(parts):
-    assembler = Assembler(SETUP)
-    results = (assembler.add(Sample(f, i, 0, 1e-3, [f, i, 0], 0)) for f, i in parts)
+    assembler = Assembler(3)
+    results = (assembler.add(Sample(f, i, 0, 1e-3, np.float64([f, i, 0]).tobytes(), 0)) for f, i in parts)
     return [result for result in results if result]
 
 
@@ -43,5 +41,7 @@ def test_no_frame_is_ever_patched(copies):
     results = assemble(parts + whole(10))
     for result in results:
         number = result.samples[0].frame
-        assert result.frame(0).voltages.tolist() == [[number, injection, 0] for injection in range(3)]
+        assert result.frame(0, np.frombuffer).voltages.tolist() == [
+            [number, injection, 0] for injection in range(3)
+        ]
     assert sum(1 + result.lost_before for result in results) == 11

@@ -13,6 +13,7 @@ from support.scanners import ADJACENT, PHANTOM_OHM, Witness, host_of, scanner_on
 from acquisition.events import Battery, ClockStep, Connected, Disconnected, Loss
 from acquisition.frame import Frame
 from acquisition.source import Source
+from device.links import Link
 from device.setup import Setup
 from simulators.scanner import Replay
 from simulators.scanner.native import NativeFirmware
@@ -287,13 +288,31 @@ async def test_a_set_up_that_the_scanner_cannot_do_ends_the_source():
             await host.next(Frame)
 
 
+@pytest.mark.parametrize("link", ["pty", "tcp"])
+@fast
+async def test_a_frame_is_read_in_blocks_and_is_not_kept_waiting(link, monkeypatch):
+    reads, sent_s, now = [], [], asyncio.get_running_loop().time
+    take = Link.data_received
+    monkeypatch.setattr(Link, "data_received", lambda link, data: (reads.append(data), take(link, data)))
+    async with scanner_on(link) as scanner, host_of(scanner.address) as host:
+        scanner.tap = lambda *_: sent_s.append(now())
+        await host.next(Frame)
+        reads.clear()
+        for _ in range(10):
+            await host.next(Frame)
+            assert now() == sent_s[-1]
+    assert len(reads) < 4 * 10  # of 17 packets a frame
+
+
 @fast
 async def test_the_trace_shows_decoded_packets():
     lines = []
     async with scanner_on() as scanner, host_of(scanner.address, trace=lines.append) as host:
         await host.next(Frame)
     assert lines[0].split() == [">", "1", "Identify()"]
-    assert sum(line.startswith("<") and "Data(frame=" in line for line in lines) == 16
+    assert (
+        sum(line.startswith("<") and "Data(frame=" in line and "microvolts=[" in line for line in lines) == 16
+    )
 
 
 def test_bad_names_are_refused_at_once():

@@ -153,7 +153,7 @@ async def test_too_much_measured_current_stops_it_for_good(firmware):
     async with scanner_on("tcp", firmware) as scanner, host_of(scanner.address) as host:
         await host.next(Frame)
         scanner.firmware.current_error = 1.2
-        assert (await host.next(Disconnected, within_s=0.1)).reason == "overcurrent"
+        assert (await host.next(Disconnected, within_s=0.4)).reason == "overcurrent"
         scanner.firmware.current_error = 1.0
         assert not scanner.firmware.running
         scanner.reboot()

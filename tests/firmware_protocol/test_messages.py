@@ -13,7 +13,7 @@ VECTORS = json.loads((Path(__file__).parents[2] / "docs/protocol-vectors.json").
 u8, u16, u32 = (st.integers(0, 2**bits - 1) for bits in (8, 16, 32))
 contents = st.binary(min_size=1, max_size=MAX_CONTENT_BYTES)
 gains, pairs = (st.lists(item, max_size=64).map(tuple) for item in (u8, st.tuples(u8, u8)))
-microvolts = st.lists(st.integers(-(2**23), 2**23 - 1), min_size=16, max_size=64).map(tuple)
+microvolts = st.lists(st.integers(-(2**23), 2**23 - 1), min_size=16, max_size=64)
 messages = st.one_of(
     st.sampled_from([wire.Identify(), wire.ReadBack(), wire.Stop(), wire.Heartbeat()]),
     st.builds(wire.Configure, u32, u32, u32, u8, gains, pairs),
@@ -22,7 +22,7 @@ messages = st.one_of(
     st.builds(wire.Identity, *[u8] * 5, u16, *[u32] * 4, *[st.text(max_size=16)] * 3),
     st.builds(wire.Status, u8, u8, u8, u32),
     st.builds(wire.Refusal, u8),
-    st.builds(wire.Data, u16, u8, u32, u32, u16, microvolts),
+    st.builds(wire.Data, u16, u8, u32, u32, u16, microvolts.map(wire.pack_microvolts)),
 )
 
 
@@ -49,7 +49,11 @@ def test_message_vectors(vector):
     assert as_firmware_would_pack(bytes.fromhex(vector["content"])) == sent
     ((token, message),) = wire.Decoder().messages(sent)
     assert (type(message).__name__, token) == (vector["type"], vector["token"])
-    assert json.loads(json.dumps(vars(message))) == vector["fields"]
+    assert (
+        json.loads(json.dumps({name: getattr(message, name) for name in vector["fields"]}))
+        == vector["fields"]
+    )
+    assert len(vector["fields"]) == len(vars(message))
     assert wire.encode(message, token) == sent
 
 
@@ -68,12 +72,25 @@ def test_every_type_has_a_vector():
 
 def test_a_data_packet_laid_out_from_the_specification_s_table():
     content = bytes.fromhex("85 00  0201 03 04030201 40420f00  01 02  06 010000 feffff")
-    data = wire.Data(0x0102, 3, 0x01020304, 1_000_000, 0b10, (1, -2))
+    data = wire.Data(0x0102, 3, 0x01020304, 1_000_000, 0b10, wire.pack_microvolts([1, -2]))
     assert wire.encode(data) == as_firmware_would_pack(content)
 
 
 def test_a_belt_s_injection_fits_four_of_bluetooth_s_smallest_packets():
-    assert len(wire.encode(wire.Data(0, 0, 0, 0, 0, (-1,) * 16))) == 72 <= 4 * 20
+    assert len(wire.encode(wire.Data(0, 0, 0, 0, 0, bytes(48)))) == 72 <= 4 * 20
+
+
+@given(microvolts)
+def test_readings_are_signed_24_bit_integers(values):
+    readings = b"".join(value.to_bytes(3, "little", signed=True) for value in values)
+    assert wire.pack_microvolts(values) == readings
+    assert wire.unpack_microvolts(readings).tolist() == values
+
+
+@pytest.mark.parametrize("lists", ["01 00 06 010000", "01 00 04 01000000", "01 00", "02 00"])
+def test_data_whose_lists_are_cut_short_is_malformed(lists):
+    ((_, message),) = wire.Decoder().messages(pack(b"\x85" + bytes(12) + bytes.fromhex(lists)))
+    assert message == wire.Unreadable(0x85, wire.Why.MALFORMED)
 
 
 @given(contents)

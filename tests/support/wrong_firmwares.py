@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from firmware_protocol import framing
 from firmware_protocol import messages as wire
 from simulators.scanner.native import NativeFirmware
@@ -142,7 +144,7 @@ class ReconfiguresWhileRunning(NativeFirmware):
 class MeasuresAFrameToCalibrate(NativeFirmware):
     def answer(self, request):
         if isinstance(request, wire.Heartbeat) and self.settings and not (self.running or self.was_started):
-            self.send(wire.Data(0, 0, 0, self.settings.current_na, 0, (0,) * 16))
+            self.send(wire.Data(0, 0, 0, self.settings.current_na, 0, bytes(48)))
         if isinstance(request, wire.Configure | wire.Start) and not self.running:
             self.was_started = isinstance(request, wire.Start)
         return super().answer(request)
@@ -213,21 +215,23 @@ class SwapsTwoLeads(RewritesData):
     def rewritten(self, data):
         volts = data.microvolts
         return replace(
-            data, microvolts=(*volts[:6], volts[7], volts[6], *volts[8:]), clipped=data.clipped and 0xFFFF
+            data,
+            readings=wire.pack_microvolts([*volts[:6], volts[7], volts[6], *volts[8:]]),
+            clipped=data.clipped and 0xFFFF,
         )
 
 
 @breaks("7.2", also=["7.3"])
 class SendsMagnitudes(RewritesData):
     def rewritten(self, data):
-        return replace(data, microvolts=tuple(map(abs, data.microvolts)))
+        return replace(data, readings=wire.pack_microvolts(np.abs(data.microvolts)))
 
 
 @breaks("7.3")
 class LeavesTheGainIn(RewritesData):
     def rewritten(self, data):
         gains = [gain if gain < 100 else 1 for gain in self.settings.gains]
-        return replace(data, microvolts=tuple(v * g for v, g in zip(data.microvolts, gains, strict=True)))
+        return replace(data, readings=wire.pack_microvolts(np.multiply(data.microvolts, gains)))
 
 
 @breaks("7.4")

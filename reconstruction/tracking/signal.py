@@ -60,7 +60,7 @@ class SignalCheck:
         if reason := self._fault(ordered, clipped, contact_ohm, off):
             return Signal(reason, contact_ohm, off)
 
-        now = flat @ self._network.axes
+        now = flat @ self._network.full_basis
         if off:
             if self._whole is None or time_s - self._whole[0] > BRIDGE_S:
                 return Signal(Reason.ELECTRODE_OFF, contact_ohm, off)

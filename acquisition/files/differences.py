@@ -1,7 +1,7 @@
 """Neighbour differences, as pyEIT and EIDORS hold them, turned into electrode potentials.
 
 Programs differ in the order and sign of these readings, and some instruments keep no sign at all. A
-simulation of the scene settles which is meant, and stands in for the driven electrodes, which are not read.
+simulation of the scene settles which is meant, and stands in for the driven electrodes if they are not read.
 """
 
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class Expected:
 
 
 def open_differences(
-    path: Path, injections: Pairs, volts_per_unit: float, current_a: float | None
+    path: Path, injections: Pairs, volts_per_unit: float, current_a: float | None, unsigned: bool
 ) -> FrameFile | None:
     """A file's differences, as if they were voltages; or None if it holds something else."""
     pairs = len(injections)
@@ -48,25 +48,26 @@ def open_differences(
         case _:
             return None
     file = corrected(file, str(path), volts_per_unit, current_a)
-    # Some programs keep a place, holding 0, for each reading that touches a driven electrode.
-    is_padded = file.electrodes == pairs and ((next(iter(file)).voltages == 0).sum(axis=1) == 3).all()
-    if not is_padded and file.electrodes != pairs - 3:
+    first = next(iter(file)).transfer_ohm
+    is_whole_ring = file.electrodes == pairs and (
+        unsigned or _is_padded(first) or vetting.are_differences(first, injections)
+    )
+    if not is_whole_ring and file.electrodes != pairs - 3:
         return None
     vetting.check_pairs(replace(file, electrodes=pairs), str(path), injections)
     return file
 
 
 def as_potentials(file: FrameFile, what: str, expected: Expected, unsigned: bool) -> FrameFile:
-    count = len(expected.injections)
-    if (expected.injections != (np.arange(count)[:, None] + [0, 1]) % count).any() or expected.ohm.shape[
-        1
-    ] != count:
+    count, electrodes = expected.ohm.shape
+    if electrodes != count or (expected.injections != vetting.neighbour_pairs(count)).any():
         raise FileError(
             f"{what} holds neighbour differences, which need a scene with the pairs 0-1, 1-2, ..."
         )
     steps = np.roll(expected.ohm, -1, axis=1) - expected.ohm
-    is_read = ~np.isin((np.arange(count) - np.arange(count)[:, None]) % count, (count - 1, 0, 1))
     first = next(iter(file)).transfer_ohm.astype(np.float64)
+    is_read = ~np.isin((np.arange(count) - np.arange(count)[:, None]) % count, (count - 1, 0, 1))
+    is_read |= file.electrodes == count and not _is_padded(first)
     order = max(
         _orders(is_read, file.electrodes), key=lambda order: _likeness(first.ravel()[order], steps[is_read])
     )
@@ -77,7 +78,8 @@ def as_potentials(file: FrameFile, what: str, expected: Expected, unsigned: bool
     scale = float(np.median(np.abs(first / steps[is_read])))
     if not 1 / _MOST_SCALE_ERROR < scale < _MOST_SCALE_ERROR:
         raise FileError(
-            f"{what} seems to be in the wrong unit: it is {scale:.3g} times the scene's; give --unit"
+            f"{what} seems to be in the wrong unit: it is {scale:.3g} times the scene's; give --unit and "
+            "--current-ma, or a scene with the right conductivity"
         )
     to_driven = _regression(expected.sensitivity, is_read)
 
@@ -94,6 +96,11 @@ def as_potentials(file: FrameFile, what: str, expected: Expected, unsigned: bool
             yield Block(block.time_s, volts.astype(np.float32), block.current_a)
 
     return replace(file, electrodes=count, blocks=blocks)
+
+
+def _is_padded(frame: NDArray[np.floating]) -> bool:
+    """Some programs keep a place, holding 0, for each reading that touches a driven electrode."""
+    return bool(((frame == 0).sum(axis=1) == 3).all())
 
 
 def _orders(is_read: NDArray[np.bool_], width: int) -> Iterator[NDArray[np.intp]]:

@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FileMark, FrameFile, MarkKind
+from acquisition.files.vetting import DIFFERENCES
 
 FORMAT_VERSION = 1
 MAX_BYTES_AT_ONCE = 2**28
@@ -89,7 +90,7 @@ def read_npz(path: Path, unnamed_injections: NDArray[np.int64] | None = None) ->
             )
         count, *stored_shape = (_Array(archive, readings, "fiuc").shape if readings in names else ()) or (0,)
         if unnamed_injections is None and (readings == "differences" or stored_shape in ([208], [16, 13])):
-            raise FileError(f"{path} holds neighbour differences; run `vesica convert` with --scene")
+            raise FileError(f"{path} {DIFFERENCES}")
         needed = {"time_s", readings, "current_a", "injections" if unnamed_injections is None else readings}
         if missing := sorted(needed - names):
             raise FileError(f"{path} is not a file of frames: it lacks the arrays {', '.join(missing)}")

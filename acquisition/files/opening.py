@@ -105,9 +105,9 @@ def _from_sheet(path: Path, sheet: Sheet, wanted: Pairs | None) -> FrameFile:
     pairs = 16 if wanted is None else len(wanted)
     electrodes = 16 if wanted is None else int(wanted.max()) + 1
     if sheet.readings == pairs * (electrodes - 3):
-        raise FileError(
-            f"{path} holds {sheet.readings} neighbour differences; run `vesica convert` with --scene"
-        )
+        raise FileError(f"{path} {vetting.DIFFERENCES}")
+    if sheet.readings + 1 in (pairs * electrodes, pairs * (electrodes - 3)):
+        raise FileError(f"{path} lacks its time column, or one reading; put the seconds in a first column")
     if sheet.readings != pairs * electrodes:
         raise FileError(
             f"{path} has {sheet.readings} columns of readings beside its time; a CSV of frames needs a time "

@@ -14,33 +14,15 @@ from acquisition.quality import Pairs
 from acquisition.tables import Row, Table, plain, read_table
 
 DEFAULT_CURRENT_A = 1e-3
+_FEWEST_READINGS = 16
 
-_SECONDS = {
-    "times": 1.0,
-    "time": 1.0,
-    "ts": 1.0,
-    "t": 1.0,
-    "seconds": 1.0,
-    "timesec": 1.0,
-    "timeseconds": 1.0,
-}
+_SECONDS = dict.fromkeys(["times", "time", "ts", "t", "seconds", "timesec", "timeseconds"], 1.0)
 _SECONDS |= {"timems": 1e-3, "tms": 1e-3, "timestampms": 1e-3, "timemin": 60.0, "timeh": 3600.0}
 _SECONDS |= dict.fromkeys(["timestamp", "datetime", "timeutc", "utc"], 1.0)
 _AMPERES = {"currenta": 1.0, "currentma": 1e-3, "current": 1.0}
 _VOLTS = {"mv": 1e-3, "uv": 1e-6, "μv": 1e-6}
-_NOT_READINGS = {
-    "frame",
-    "framenumber",
-    "index",
-    "row",
-    "no",
-    "nr",
-    "n",
-    "id",
-    "unnamed0",
-    "simulated",
-    "date",
-}
+_ROW_NUMBERS = {"frame", "framenumber", "index", "row", "no", "nr", "n", "id", "unnamed0"}
+_NOT_READINGS = _ROW_NUMBERS | {"simulated", "date"}
 
 
 @dataclass(frozen=True)
@@ -99,6 +81,8 @@ def read_sheet(path: Path) -> Sheet:
                 block = Block(times, values.astype(np.float32), currents.astype(np.float32))
             yield block
 
+    if len(columns) < _FEWEST_READINGS:
+        raise FileError(f"{path} is not a table of frames, which has a time column and 256 voltages")
     count, last = deque(enumerate(table.rows(), 1), maxlen=1).pop()
     if _is_cut_in_its_last_cell(path, last):
         raise FileError(f"{path} seems cut short within its last number; copy it again, or end its last line")

@@ -13,6 +13,16 @@ MAX_CURRENT_A = 0.1
 _RECIPROCAL = 0.45  # measured tanks give 0.03 to 0.3; numbers in a wrong order give 1 or more
 _PROBES_PER_BLOCK = 4
 
+DIFFERENCES = "holds neighbour differences; run `vesica convert` with --scene"
+_UNSIGNED = (
+    "holds unsigned readings (magnitudes). Save them with their signs, or give the neighbour differences "
+    "to `vesica convert` with --scene and --unsigned"
+)
+_OUT_OF_ORDER = (
+    "does not hold electrode potentials in the expected order: all electrodes for the first injection, "
+    "then all for the second. Reorder the readings"
+)
+
 
 def checked_blocks(blocks: Iterator[Block], what: str) -> Iterator[Block]:
     previous_s, before = -np.inf, 0
@@ -62,39 +72,47 @@ def shown_pairs(blocks: Iterator[Block], what: str, expected: Pairs | None) -> P
     is_unsigned, first = True, None
     for ohm in _probes(blocks):
         pairs = driven_pairs(ohm)
+        if are_differences(ohm, expected):
+            raise FileError(f"{what} {_UNSIGNED if ohm.min() >= 0 else DIFFERENCES}")
         if expected is not None and _agreement(pairs, expected) >= 0.5:
             return expected
+        is_unsigned &= bool(ohm.min() >= 0 and ohm.any())
         if _is_reciprocal(ohm, pairs) and len(np.unique(pairs, axis=0)) == len(pairs):
             first = pairs if first is None else first
             if expected is None:
                 break
-        is_unsigned &= bool(ohm.min() >= 0 and ohm.any())
     if first is not None:
         return first
     if is_unsigned:
         raise FileError(f"{what} {_UNSIGNED}")
-    raise FileError(
-        f"{what} does not hold electrode potentials in the expected order: all electrodes for the first "
-        "injection, then all for the second. Reorder the columns"
-    )
+    raise FileError(f"{what} {_OUT_OF_ORDER}")
 
 
 def check_physics(file: FrameFile, what: str) -> None:
     """A belt may be off for a while, so one sound frame clears a file; and noise alone condemns none."""
-    complaint = None
+    complaint, previous = None, None
     for ohm in _probes(file.blocks()):
         problem = _problem(ohm, file.injections)
         if problem is None and _is_reciprocal(ohm, file.injections):
             return
-        complaint = complaint or problem
+        if problem is None and previous is not None and _is_scrambled(ohm, previous, file.injections):
+            problem = _OUT_OF_ORDER
+        complaint, previous = complaint or problem, ohm
     if complaint:
         raise FileError(f"{what} {complaint}")
 
 
-_UNSIGNED = (
-    "holds unsigned readings (magnitudes). Save them with their signs, or give the neighbour differences "
-    "to `vesica convert` with --scene and --unsigned"
-)
+def are_differences(ohm: NDArray[np.float32], pairs: Pairs | None) -> bool:
+    """Whether readings obey reciprocity only once they are summed round the ring of electrodes."""
+    if pairs is None:
+        pairs = neighbour_pairs(len(ohm))
+    if pairs.max() >= ohm.shape[1]:
+        return False
+    return _is_reciprocal(np.cumsum(ohm, axis=1) - ohm, pairs) and not _is_reciprocal(ohm, pairs)
+
+
+def neighbour_pairs(count: int) -> Pairs:
+    return (np.arange(count)[:, None] + [0, 1]) % count
 
 
 def _probes(blocks: Iterator[Block]) -> Iterator[NDArray[np.float32]]:
@@ -111,7 +129,16 @@ def _is_reciprocal(ohm: NDArray[np.float32], pairs: Pairs) -> bool:
     return reciprocity_error(ohm, pairs) < _RECIPROCAL
 
 
+def _is_scrambled(ohm: NDArray[np.float32], previous: NDArray[np.float32], pairs: Pairs) -> bool:
+    """Readings that repeat from frame to frame are not noise, so they should show the driven pairs."""
+    now, before = (each - each.mean(axis=1, keepdims=True) for each in (ohm, previous))
+    is_steady = np.linalg.norm(now - before) < 0.5 * np.linalg.norm(now)
+    return bool(is_steady and _agreement(driven_pairs(ohm), pairs) < 0.25)
+
+
 def _problem(ohm: NDArray[np.float32], pairs: Pairs) -> str | None:
+    if are_differences(ohm, pairs):
+        return _UNSIGNED if ohm.min() >= 0 else DIFFERENCES
     shown = driven_pairs(ohm)
     if _agreement(shown, pairs) < 0.25:
         at_sink = ohm[np.arange(len(pairs)), pairs[:, 1], None]

@@ -1,7 +1,7 @@
 """Write any file of frames as an .npz: a Sciospec folder, a CSV, a recording or another .npz.
 
 Of complex values it keeps the real part. With --scene it also takes the 208 neighbour differences of
-pyEIT and EIDORS, as a CSV or an .npz, and works out their order and sign.
+pyEIT and EIDORS, or all 256, as a CSV or an .npz, and works out their order and sign.
 
 Examples:
   vesica convert measurement/ --out measurement.npz
@@ -48,7 +48,11 @@ def run(args: argparse.Namespace) -> None:
     volts_per_unit = _VOLTS.get(args.unit) or current_a or 1.0
     scene = load_scene(args.scene) if args.scene else None
     pairs = np.array(scene.injections) if scene else None
-    differences = None if pairs is None else open_differences(args.input, pairs, volts_per_unit, current_a)
+    differences = (
+        None
+        if pairs is None
+        else open_differences(args.input, pairs, volts_per_unit, current_a, args.unsigned)
+    )
     if scene and differences:
         from vesica.expected_frame import expected_frame
 

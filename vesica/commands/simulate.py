@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=1,
         metavar="FACTOR",
-        help="how much faster the person lives, up to 25",
+        help="how many times faster the person lives (default: 1)",
     )
     parser.add_argument(
         "--faults",

@@ -48,6 +48,8 @@ def test_marks_come_in_order_and_empty_arrays_are_none(tmp_path):
         ({"time_s": ["a", "b", "c"]}, "plain numbers"),
         ({"voltages": VOLTS[:, :5]}, r"shaped \(3, 5, 16\)"),
         ({"voltages": VOLTS[:, :, :13]}, "neighbour differences"),
+        ({"voltages": VOLTS - np.roll(VOLTS, -1, axis=2)}, "neighbour differences"),
+        ({"voltages": VOLTS[:, :, np.random.default_rng(0).permutation(16)]}, "order"),
         ({"voltages": VOLTS[:0], "time_s": []}, "no frames"),
         ({"voltages": VOLTS * [[[1]], [[np.nan]], [[1]]]}, "frame 2: a voltage is not a finite"),
         ({"voltages": VOLTS.astype(object)}, "plain numbers"),

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.io import loadmat
 from support.frame_files import ADJACENT, SKIP_2, csv_rows, disc_volts, save_csv, save_eit, save_npz
 
 from reconstruction.scenes import load_scene
@@ -52,8 +53,9 @@ def test_a_csv_in_other_units(convert, tmp_path):
         lambda v: -steps(v)[:, IS_READ],
         from_the_source,
         lambda v: steps(v) * IS_READ,
+        lambda v: -steps(v),
     ],
-    ids=["from electrode 0", "the other way round", "from the source", "padded with zeros"],
+    ids=["from electrode 0", "the other way round", "from the source", "padded with zeros", "all 256"],
 )
 @pytest.mark.parametrize("kind", ["csv", "npz"])
 def test_differences_in_each_order_and_sign(convert, tmp_path, held, kind):
@@ -94,9 +96,18 @@ def test_options_that_make_no_sense(convert, tmp_path):
 
 
 @pytest.mark.measured_data
-def test_measured_magnitudes_come_out_reciprocal(convert, tmp_path, measured_data):
-    from scipy.io import loadmat
+@pytest.mark.parametrize("unsigned", [[], ["--unsigned"]])
+def test_a_whole_ring_of_measured_differences_is_kept_as_it_is(convert, tmp_path, measured_data, unsigned):
+    held = loadmat(measured_data / "kit4" / "data" / "datamat_1_0.mat")["Uel"][None, :, :16].mT
+    path = save_csv(tmp_path / "a.csv", csv_rows(np.abs(held) if unsigned else held))
+    assert isinstance(convert(path), str)
+    volts = convert(path, "--scene", "kit4", *unsigned)["voltages"]
+    np.testing.assert_allclose(-steps(volts)[:, IS_READ], held[:, IS_READ], atol=2e-6)
+    np.testing.assert_allclose(-steps(volts), held, rtol=0.05)
 
+
+@pytest.mark.measured_data
+def test_measured_magnitudes_come_out_reciprocal(convert, tmp_path, measured_data):
     stored = loadmat(measured_data / "ottawa-tank-3d" / "avgdata_ph2t1.mat")
     frames = np.array([value.ravel() for name, value in stored.items() if name.startswith("vv")])
     arrays = convert(

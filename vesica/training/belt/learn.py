@@ -92,7 +92,7 @@ def learn(
     matrices = [
         each for each in network.parameters() if each.ndim == 2 and each is not network.answer2.weight
     ]
-    optimise(network, loss, steps, seed, checkpoint, learning_rate=3e-3, weight_decay=0.05, matrices=matrices)
+    optimise(network, loss, steps, seed, checkpoint, learning_rate=5e-3, weight_decay=0.12, matrices=matrices)
     return network
 
 

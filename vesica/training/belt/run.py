@@ -30,7 +30,7 @@ MAPS_PER_BATCH = 250
 @dataclass(frozen=True)
 class Effort:
     bodies: int = 12_000
-    steps: int = 30_000
+    steps: int = 20_000
     maps: int = 10_000
 
 
@@ -87,7 +87,7 @@ def _maps(
     """Fields beside the true bladder, one from each of many wears."""
     fields, labels = [], []
     for _ in range(-(-count // MAPS_PER_BATCH)):
-        batch = wears.draw(lives, MAPS_PER_BATCH, rng, mirror=False)
+        batch = wears.draw(lives, MAPS_PER_BATCH, rng, varied=False)
         with torch.no_grad():
             outputs = answers(network, batch.moments, features.floats).numpy()
         for wear in np.flatnonzero(batch.misplaced[:, 0] == 0):

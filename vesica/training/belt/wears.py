@@ -13,6 +13,7 @@ from reconstruction.tracking.space import centring, frames_of_triangles, passive
 from simulators.pelvis.body import table_weights, volume_weights
 from simulators.pelvis.habits import BUILD, Habits, by_row
 
+BLEND = -0.25, 0.45
 UPSIDE_DOWN_SHARE = 0.03
 """On a symmetric belt any body serves as one, so the network cannot learn the few simulated so by heart."""
 
@@ -34,31 +35,51 @@ class Wears:
         self.pelvis, self.population, self.frame_shape = pelvis, population, scene.frame_shape
         self.basis = reciprocal_basis(scene).astype(np.float32)
         self._to_frames = (frames_of_triangles(scene) @ centring(passive(scene))).astype(np.float32)
+        self._by_fat = np.lexsort((population["fat_mm"], population["misplaced"]))
+        self._fat_ranks = self._by_fat.argsort()
         places_mm = np.array(pelvis.electrodes_mm, np.float32)
         self._mirror = _triangle_order(places_mm, places_mm * np.array([-1, 1], np.float32))
         self._upside_down = _triangle_order(places_mm, 2 * places_mm.mean(axis=0) - places_mm)
 
-    def draw(self, lives: Arrays, count: int, rng: np.random.Generator, *, mirror: bool = True) -> Batch:
+    def draw(self, lives: Arrays, count: int, rng: np.random.Generator, *, varied: bool = True) -> Batch:
+        """Unless `varied`, the bodies are just as they were simulated."""
         chosen = rng.integers(len(lives["living"]), size=count)
         life = {name: values[chosen] for name, values in lives.items()}
         bodies = rng.integers(len(self.population["fat_mm"]), size=count)
-        tables = self.population["table_ohm"][bodies]
+        tables, outlines, misplaced, fat_mm = (
+            self.population[name][bodies] for name in ("table_ohm", "outlines", "misplaced", "fat_mm")
+        )
+        if varied:
+            self._blend(bodies, tables, outlines, rng)
+            if self._mirror is not None:
+                tables[::2] = tables[::2].take(self._mirror, axis=2)
+                outlines[::2, ..., 0] *= -1
+            if self._upside_down is not None:
+                turned = (rng.random(count) < UPSIDE_DOWN_SHARE) & (misplaced == 0)
+                tables[turned], misplaced[turned] = tables[turned].take(self._upside_down, axis=2), 1
+
         disturbances, posture = _disturbances(life, rng)
         by_volume = volume_weights(self.pelvis, life["volume_ml"]).astype(np.float32)
-        first, second = np.moveaxis(by_volume[:, None] @ self.population["outlines"][bodies], 1, 0)
-        outline = first + posture[..., None] * (second - first)
-        if mirror and self._mirror is not None:
-            tables[::2] = tables[::2].take(self._mirror, axis=2)
-            outline[::2, :, 0] *= -1
-        misplaced = self.population["misplaced"][bodies]
-        if mirror and self._upside_down is not None:
-            turned = (rng.random(count) < UPSIDE_DOWN_SHARE) & (misplaced == 0)
-            tables[turned], misplaced[turned] = tables[turned].take(self._upside_down, axis=2), 1
-
+        first, second = np.moveaxis(by_volume[:, None] @ outlines, 1, 0)
+        outline = (first + posture[..., None] * (second - first)).astype(np.float32)
         weights = table_weights(self.pelvis, life["volume_ml"], life["urine_s_per_m"], posture, disturbances)
         frames, noise = self._measure(weights @ tables, rng)
-        per_body = (each[:, None] + 0 * noise for each in (misplaced, self.population["fat_mm"][bodies]))
-        return Batch(_moments(frames, noise, life), life, bodies, outline.astype(np.float32), *per_body)
+        per_body = (each[:, None] + 0 * noise for each in (misplaced, fat_mm))
+        return Batch(_moments(frames, noise, life), life, bodies, outline, *per_body)
+
+    def _blend(
+        self, bodies: NDArray[np.int64], tables: Floats, outlines: Floats, rng: np.random.Generator
+    ) -> None:
+        """Move each body toward another as fat. To first order that is a new body, so none is met twice."""
+        reach = len(self._by_fat) // 40 + 1
+        ranks = self._fat_ranks[bodies] + rng.integers(-reach, reach + 1, len(bodies))
+        others = self._by_fat.take(ranks, mode="clip")
+        misplaced = self.population["misplaced"]
+        share = rng.uniform(*BLEND, len(bodies)).astype(np.float32) * (
+            misplaced[bodies] + misplaced[others] == 0
+        )
+        tables += share[:, None, None] * (self.population["table_ohm"][others] - tables)
+        outlines += share[:, None, None, None] * (self.population["outlines"][others] - outlines)
 
     def _measure(self, triangles: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """What a scanner makes of the resistances. Its fixed errors also stand for the simulator's own."""

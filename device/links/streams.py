@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+import os
+import sys
 
 import serial
 import serial_asyncio_fast
@@ -11,6 +13,7 @@ from device.errors import ScannerError, Trouble
 from device.links.link import Link
 
 CONNECT_TIMEOUT_S = 2.0
+_READ_BYTES = 4096
 
 
 class _StreamLink(Link, asyncio.Protocol):
@@ -45,15 +48,28 @@ class _SerialLink(_StreamLink):
                 self.transport.abort()
 
 
+class _PosixPort(serial.Serial):  # type: ignore[misc]
+    def read(self, size: int = 1) -> bytes:
+        """All that has come. pyserial's own calls `select`, which fails on a large ward's descriptors."""
+        try:
+            data = os.read(self.fileno(), _READ_BYTES)
+        except BlockingIOError:
+            return b""
+        except OSError as error:
+            raise serial.SerialException(error) from error
+        if not data:  # from a port that said it was ready
+            raise serial.SerialException("unplugged")
+        return data
+
+
 async def open_serial(address: SerialAddress) -> Link:
-    link = _SerialLink(address)
+    kind = serial.Serial if sys.platform == "win32" else _PosixPort
     try:
-        transport, _ = await serial_asyncio_fast.create_serial_connection(
-            asyncio.get_running_loop(), lambda: link, address.port, baudrate=address.baud, exclusive=True
-        )
+        port = await asyncio.to_thread(kind, address.port, address.baud, exclusive=True)
     except (OSError, ValueError) as error:
         raise _serial_trouble(address, error) from error
-    link.transport = transport
+    link, loop = _SerialLink(address), asyncio.get_running_loop()
+    link.transport, _ = await serial_asyncio_fast.connection_for_serial(loop, lambda: link, port)
     return link
 
 

@@ -1,8 +1,11 @@
 """The source against virtual scanners, in the situations that users meet."""
 
 import asyncio
+import os
+import resource
 import subprocess
 import sys
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -180,6 +183,19 @@ async def test_a_second_program_cannot_take_a_tcp_scanner():
 
 
 @fast
+async def test_a_port_works_beyond_the_descriptors_that_select_takes():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as held:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+        held.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1024):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        async with scanner_on() as scanner, host_of(scanner.address) as host:
+            await host.frames(3)
+    assert not host.all(Loss | Disconnected)
+
+
+@fast
 async def test_a_file_is_no_port(tmp_path):
     (tmp_path / "notes").write_text("kept")
     async with host_of(f"serial:{tmp_path / 'notes'}") as host:
@@ -301,7 +317,7 @@ async def test_a_frame_is_read_in_blocks_and_is_not_kept_waiting(link, monkeypat
         for _ in range(10):
             await host.next(Frame)
             assert now() == sent_s[-1]
-    assert len(reads) < 4 * 10  # of 17 packets a frame
+    assert len(reads) < 3 * 10  # of 17 packets a frame
 
 
 @fast

@@ -49,9 +49,9 @@ class Agreement:
     def figures(self) -> list[list[str]]:
         read, everyone = self._read, np.ones(len(self._covered), dtype=bool)
         lines = [
-            _line("bias (reading less check)", self._limits.bias, "{:+.0f} mL", len(read.person)),
-            _line("lower limit of agreement", self._limits.lower, "{:+.0f} mL", len(read.person)),
-            _line("upper limit of agreement", self._limits.upper, "{:+.0f} mL", len(read.person)),
+            _line("bias (reading less check)", self._limits.bias, "{:+z.0f} mL", len(read.person)),
+            _line("lower limit of agreement", self._limits.lower, "{:+z.0f} mL", len(read.person)),
+            _line("upper limit of agreement", self._limits.upper, "{:+z.0f} mL", len(read.person)),
         ]
         size_ml = limits_of_agreement(np.abs(self._errors_ml), read.person).bias
         lines.append(_line("mean absolute error", size_ml, "{:.0f} mL", len(read.person)))
@@ -62,7 +62,7 @@ class Agreement:
             )
             for name, figure in (("lower", relative.lower), ("upper", relative.upper)):
                 lines.append(
-                    _line(f"{name} limit, of checks from {_LARGE_ML} mL", figure, "{:+.0%}", large.sum())
+                    _line(f"{name} limit, of checks from {_LARGE_ML} mL", figure, "{:+z.0%}", large.sum())
                 )
         full = read.check_ml >= read.limit_ml
         shares = {"coverage of the 90% interval": (self._covered, everyone)}
@@ -79,7 +79,7 @@ class Agreement:
             if (among := (low <= self._read.check_ml) & (self._read.check_ml < high)).any():
                 errors_ml = self._errors_ml[among]
                 name = f"{low} and up" if high == np.inf else f"{low} to {high - 1}"
-                figures = f"{errors_ml.mean():+.0f}", f"{np.abs(errors_ml).mean():.0f}"
+                figures = f"{errors_ml.mean():+z.0f}", f"{np.abs(errors_ml).mean():.0f}"
                 lines.append([name, str(among.sum()), *figures, f"{self._covered[among].mean():.0%}"])
         return lines
 
@@ -101,7 +101,7 @@ class Agreement:
             for name, figure in zip(("bias", "lower", "upper"), vars(self._limits).values(), strict=True):
                 if np.isfinite(figure.value):
                     axes.axhline(figure.value, color=COLOURS[1], linestyle="-" if name == "bias" else "--")
-                    label = f" {name} {figure.value:+.0f}"
+                    label = f" {name} {figure.value:+z.0f}"
                     axes.text(1, figure.value, label, va="center", transform=axes.get_yaxis_transform())
                 if np.isfinite(figure.low):
                     axes.axhspan(figure.low, figure.high, color=COLOURS[1], alpha=0.12, linewidth=0)

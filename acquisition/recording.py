@@ -1,4 +1,4 @@
-"""A bed's recording: one SQLite file, readable while it is written. docs/recording.md has the format.
+"""A bed's recording: one SQLite file, readable while it is written. docs/recordings.md has the format.
 
 Wears and events are JSON documents here. Their meaning belongs to the program.
 """

@@ -23,9 +23,12 @@ from acquisition.recording import (
 
 BACKLOG_ROWS = 3000  # frames and readings kept for a disk that fails: ten minutes' worth
 RETRY_S = 1.0
+ERASED_AT_ONCE = 4000
+"""Frames. Erasing a wear in one go would need as much free space as it takes, and hold up the next frames."""
 
+# Seven frames nearly fill a page of 8 KB. Larger pages waste as much, and each commit writes two.
 SCHEMA = f"""
-PRAGMA page_size = 16384;
+PRAGMA page_size = 8192;
 PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -42,16 +45,22 @@ CREATE TABLE events (
     PRIMARY KEY (id, revision));
 CREATE INDEX unpublished ON events (published) WHERE NOT published;
 CREATE TABLE monitor (id INTEGER PRIMARY KEY, document TEXT);
+CREATE TABLE erasing (since_us INTEGER, until_us INTEGER);
 COMMIT;
 """
 
 _FRAME = "INSERT OR IGNORE INTO frames VALUES (?, ?, ?, ?)"
 _READING = "INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?)"
 _SNAPSHOT = "INSERT OR REPLACE INTO monitor VALUES (1, ?)"
-_DELETE_WEAR = "DELETE FROM wears WHERE id = ?"
 # Frames after a wear's end may still be of its person, so everything up to the next wear goes with it.
-_UNTIL_NEXT_WEAR = """time_us >= (SELECT started_us FROM wears WHERE id = ?1) AND time_us < coalesce(
-    (SELECT min(b.started_us) FROM wears AS a, wears AS b WHERE a.id = ?1 AND b.rowid > a.rowid), 1 << 62)"""
+_ERASE_WEAR = """INSERT INTO erasing SELECT started_us, coalesce(
+    (SELECT min(started_us) FROM wears WHERE rowid > wear.rowid),
+    1 + max((SELECT max(time_us) FROM frames), (SELECT max(time_us) FROM readings)), 1 + ended_us)
+    FROM wears AS wear WHERE id = ?"""
+_ERASE_UNOWNED = """INSERT INTO erasing VALUES (
+    0, min(?1, coalesce((SELECT min(started_us) FROM wears), ?1)))"""
+_ERASE_SOME = """DELETE FROM {0} WHERE time_us IN (
+    SELECT time_us FROM {0} WHERE time_us >= ? AND time_us < ? LIMIT ?)"""
 
 Statement = tuple[str, tuple[object, ...]]
 
@@ -76,6 +85,7 @@ class RecordingWriter:
         self._queue: SimpleQueue[tuple[list[Statement], Callable[[], object] | None] | None] = SimpleQueue()
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
+        self._is_erasing = True  # the last run may not have finished
         try:
             self.resumption = _resumption(self._open())
         except (OSError, sqlite3.Error, ValueError) as error:
@@ -131,25 +141,23 @@ class RecordingWriter:
         self._add(_SNAPSHOT, document)
 
     def delete_wear(self, wear: str) -> None:
-        self._add(f"DELETE FROM frames WHERE {_UNTIL_NEXT_WEAR}", wear)
-        self._add(f"DELETE FROM readings WHERE {_UNTIL_NEXT_WEAR}", wear)
+        """The wear and its events go at once. Its frames and readings follow, a part with each commit."""
+        self._add(_ERASE_WEAR, wear)
         self._add(
             "DELETE FROM events WHERE wear = ?1 OR id IN (SELECT id FROM events AS e WHERE wear = ?1"
             " AND revision = (SELECT max(revision) FROM events WHERE id = e.id))",
             wear,
         )
-        self._add(_DELETE_WEAR, wear)
+        self._add("DELETE FROM wears WHERE id = ?", wear)
 
     def delete_unowned(self, before_s: float) -> None:
         """Delete the old frames that precede every wear, such as a tank's."""
-        for table in ("frames", "readings"):
-            first_wear = "coalesce((SELECT min(started_us) FROM wears), ?1)"
-            self._add(f"DELETE FROM {table} WHERE time_us < min(?1, {first_wear})", microseconds(before_s))
+        self._add(_ERASE_UNOWNED, microseconds(before_s))
 
     def commit(self, done: Callable[[], object] | None = None) -> None:
         """`done` is called, from the thread, once the rows are on the disk or `problem` is set."""
         rows, self._rows = self._rows, []
-        if rows or done or self.problem:
+        if rows or done or self.problem or self._is_erasing:
             self._queue.put((rows, done))
 
     def close(self) -> None:
@@ -221,9 +229,10 @@ class RecordingWriter:
                 database.execute(*row)
         if durable:
             database.execute("PRAGMA synchronous = NORMAL")
-        if _DELETE_WEAR in statements:
-            with suppress(sqlite3.Error):  # the space comes back with the next deletion instead
-                database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        self._is_erasing |= not statements.isdisjoint((_ERASE_WEAR, _ERASE_UNOWNED))
+        if self._is_erasing:
+            with suppress(sqlite3.Error):  # the next commit tries again
+                self._is_erasing = _erase_some(database)
 
     def _trimmed(self, rows: list[Statement]) -> list[Statement]:
         """Keep every event, the last snapshot, and the newest frames and readings."""
@@ -237,6 +246,23 @@ class RecordingWriter:
                 room[row[0]] -= 1
             kept.append(row)
         return kept[::-1]
+
+
+def _erase_some(database: sqlite3.Connection) -> bool:
+    """Return whether more is to be erased."""
+    if not (spans := database.execute("SELECT rowid, * FROM erasing").fetchall()):
+        return False
+    rowid, *span_us = spans[0]
+    with database:
+        erased = [
+            database.execute(_ERASE_SOME.format(table), (*span_us, ERASED_AT_ONCE)).rowcount
+            for table in ("frames", "readings")
+        ]
+        if is_done := max(erased) < ERASED_AT_ONCE:
+            database.execute("DELETE FROM erasing WHERE rowid = ?", (rowid,))
+    # Give the space back, and leave no copy in the log.
+    database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    return not is_done or len(spans) > 1
 
 
 def _resumption(database: sqlite3.Connection) -> Resumption:

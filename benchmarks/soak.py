@@ -1,7 +1,8 @@
 """Run the daemon through a long night of faults, and judge its recording from the scanner's side.
 
-The daemon, its recording, the link, bleak and Mosquitto are the real ones. The event loop skips idle
-time, so eleven hours at 2.5 frames a second take minutes, and every time-out keeps its true length.
+The scanner has all its faults. Besides, the broker is killed and frozen, one subscriber never reads, the disk
+fills, and the wall clock jumps. The daemon, its recording, the link, bleak and Mosquitto are the real ones.
+The event loop skips idle time, so eleven hours take minutes, and every time-out keeps its true length.
 
 Example: python benchmarks/soak.py --link ble --frames 100000
 """
@@ -9,8 +10,11 @@ Example: python benchmarks/soak.py --link ble --frames 100000
 import argparse
 import asyncio
 import gc
+import itertools
 import json
 import logging
+import random
+import resource
 import shutil
 import sys
 import tempfile
@@ -24,6 +28,7 @@ from unittest.mock import patch
 import aiomqtt
 import numpy as np
 import psutil
+from paho.mqtt import client as paho
 from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -40,39 +45,61 @@ from simulators.scanner import Faults
 from vesica.daemon.settings import Settings
 from vesica.daemon.ward import run_ward
 
-BROKER_DIES_EVERY_S = 1000
+BROKER_FAILS_EVERY_S = 1000
+DISK_FILLS_EVERY_S = 3100
 CLOCK_JUMPS_EVERY_S = 7000
 RESUME_WITHIN_S = 5
 
 
 class Night:
-    def __init__(self, broker):
+    def __init__(self, broker, seed):
         self.broker, self.loop = broker, asyncio.get_running_loop()
         self.maps_s, self.broker_back_s, self.broker_away_s = array("d"), array("d"), array("d")
-        self.clock_error_s = 0.0
+        self.clock_error_s, self.random = 0.0, random.Random(seed)
+        self.alarms, self.full_disks = set(), []
         self.scanner_status = {"frames": 0}
 
     async def subscribe(self):
         while True:
             with suppress(aiomqtt.MqttError):
                 async with aiomqtt.Client(*self.broker.address[:2]) as client:
-                    await client.subscribe([("vesica/+/map", 0), ("vesica/+/status", 0)])
+                    await client.subscribe([(f"vesica/+/{name}", 0) for name in ("map", "status", "alarms")])
                     async for message in client.messages:
                         payload = json.loads(message.payload)
                         if payload.get("probability"):
                             self.maps_s.append(self.loop.time())
                         self.scanner_status = payload.get("scanner") or self.scanner_status
+                        self.alarms.update(alarm["kind"] for alarm in payload.get("active", ()))
             await asyncio.sleep(0.1)
 
-    async def kill_the_broker(self):
-        while True:
-            await asyncio.sleep(BROKER_DIES_EVERY_S)
+    async def break_the_broker(self):
+        broker, deaf = self.broker, paho.Client(paho.CallbackAPIVersion.VERSION2)
+        for fail, mend in itertools.cycle([(broker.kill, broker.start), (broker.freeze, broker.thaw)]):
+            deaf.connect(*broker.address[:2], keepalive=3600)
+            deaf.subscribe("vesica/#")
+            await asyncio.sleep(BROKER_FAILS_EVERY_S)
             self.broker_away_s.append(self.loop.time())
-            self.broker.kill()
-            await asyncio.sleep(7)
-            self.broker.start()
+            fail()
+            await asyncio.sleep(self.random.uniform(1, 30))
+            mend()
             self.loop.wait_for_children()
             self.broker_back_s.append(self.loop.time())
+
+    async def fill_the_disk(self):
+        """For two minutes at a time, this process can write to no file."""
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        while True:
+            await asyncio.sleep(DISK_FILLS_EVERY_S)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1, usual[1]))
+            try:
+                self.alarms.clear()
+                maps_before = len(self.maps_s)
+                await asyncio.sleep(120)
+                self.full_disks.append(
+                    "not_recording" in self.alarms and len(self.maps_s) > maps_before + 150
+                )
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
     async def jump_the_clock(self):
         while True:
@@ -90,7 +117,7 @@ async def soak(args, folder, witness):
     faults = Faults("all", seed=args.seed, per_packet=0.001, every_s=120)
     with Mosquitto(lambda name: shutil.which(name) or f"/usr/sbin/{name}", folder) as broker:
         async with scanner_on(args.link, args.protocol, witness, faults=faults) as scanner:
-            night = Night(broker)
+            night = Night(broker, args.seed)
             night.loop.wait_for_children()
             witness.watch(scanner)
             settings = Settings(
@@ -109,7 +136,8 @@ async def soak(args, folder, witness):
                 work = [
                     run_ward(settings),
                     night.subscribe(),
-                    night.kill_the_broker(),
+                    night.break_the_broker(),
+                    night.fill_the_disk(),
                     night.jump_the_clock(),
                 ]
                 tasks, holdings = [asyncio.create_task(each) for each in work], []
@@ -170,6 +198,11 @@ def judge(args, witness, night, holdings, recording):
             f"from a fifth of the way to the end: descriptors {descriptors} to {last_descriptors}, "
             f"tasks {tasks} to {last_tasks}, memory {memory_mb:.1f} to {last_mb:.1f} MB",
             last_descriptors <= descriptors and last_tasks <= tasks + 2 and last_mb <= 1.05 * memory_mb,
+        ),
+        (
+            f"full disks that raised the alarm while maps went on: {sum(night.full_disks)} of "
+            f"{len(night.full_disks)}",
+            all(night.full_disks),
         ),
         (
             f"highest current at a start: {witness.highest_start_a * 1e3:.3f} mA",

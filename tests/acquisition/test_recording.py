@@ -95,6 +95,36 @@ def test_a_full_disk_keeps_the_events_and_the_newest_frames_and_counts_the_rest(
         assert (len(recording.event_documents()), writer.frames_dropped, writer.problem) == (1, 400, None)
 
 
+def test_a_long_wear_is_erased_in_parts_across_a_restart_and_its_space_comes_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording_writer, "ERASED_AT_ONCE", 100)
+    path, frames = tmp_path / "bed.vesica", make_frames(1200)
+    with closing(RecordingWriter(path)) as writer:
+        writer.wear("old", frames[0].time_s, frames[999].time_s, "{}")
+        for frame in frames[:1000]:
+            writer.frame(frame)
+            writer.reading(StoredReading(frame.time_s, 1, 0, 2, 0, None))
+        writer.delete_wear("old")
+    with closing(RecordingWriter(path)) as writer, Recording(path) as recording:
+        assert recording.wear_documents() == [] and 0 < recording.frame_count() < 1000
+        for frame in frames[1000:]:
+            writer.frame(frame)
+            written(writer)
+        assert (recording.frame_count(), list(recording.readings())) == (200, [])
+    assert path.stat().st_size < 400_000 and frames[500].voltages.tobytes() not in path.read_bytes()
+
+
+def test_frames_of_no_wear_expire(writer):
+    frames = make_frames(30)
+    writer.wear("kept", frames[20].time_s, None, "{}")
+    for frame in frames:
+        writer.frame(frame)
+    with Recording(writer.path) as recording:
+        for before, left in ((5, 25), (29, 10)):
+            writer.delete_unowned(frames[before].time_s)
+            written(writer)
+            assert recording.frame_count() == left
+
+
 def spoil(path, kind):
     if kind == "text":
         path.write_text("time,volume\n" * 100)

@@ -5,6 +5,7 @@ import math
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,16 +15,18 @@ from vesica.history import History
 from vesica.messages.events import Event, WearEvent, event_adapter
 from vesica.messages.state import Alarms, Reading, Unmonitored, Wear
 from vesica.monitor.journal import Output
-from vesica.monitor.monitor import Monitor
 
 SNAPSHOT_EVERY_S = 60
 
 T = TypeVar("T")
+_stored_fields = attrgetter(*StoredReading._fields)
 
 
 class Archive(RecordingWriter):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, state: Callable[[], str]) -> None:
         super().__init__(path)
+        self.state_changed = False
+        self._state = state
         self._snapshot_s = -math.inf
         self._scanner_away = False
 
@@ -31,8 +34,7 @@ class Archive(RecordingWriter):
         """The events that the last run could not deliver."""
         return [event_adapter().validate_json(document) for document in self.resumption.unpublished]
 
-    def store(self, time_s: float, outputs: list[Output], monitor: Monitor) -> None:
-        """Whatever changes the wear or the alarms is stored in one transaction with the state it led to."""
+    def store(self, time_s: float, outputs: list[Output]) -> None:
         changed = time_s - self._snapshot_s >= SNAPSHOT_EVERY_S
         for output in outputs:
             if isinstance(output, Reading):
@@ -46,8 +48,14 @@ class Archive(RecordingWriter):
                     self.delete_wear(output.wear)
                 self.event(output.id, output.revision, output.wear, output.time_s, output.model_dump_json())
         if changed:
-            self.snapshot(monitor.snapshot())
-            self._snapshot_s = time_s
+            self.state_changed, self._snapshot_s = True, time_s
+
+    def commit(self, done: Callable[[], object] | None = None) -> None:
+        """Whatever changes the wear or the alarms is stored in one transaction with the state it led to."""
+        if self.state_changed:
+            self.state_changed = False
+            self.snapshot(self._state())
+        super().commit(done)
 
     async def written(self) -> None:
         loop, done = asyncio.get_running_loop(), asyncio.Event()
@@ -73,5 +81,5 @@ class Archive(RecordingWriter):
     def _store_reading(self, reading: Reading) -> None:
         away = reading.reason is Unmonitored.NO_SCANNER
         if not (away and self._scanner_away):  # one row marks the start of a gap
-            self.reading(StoredReading(*(getattr(reading, name) for name in StoredReading._fields)))
+            self.reading(StoredReading(*_stored_fields(reading)))
         self._scanner_away = away

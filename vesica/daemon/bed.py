@@ -60,6 +60,8 @@ class Bed:
         self._ticks = 0
         self._audible: set[Hashable] = set()
         self._replies: dict[str, Reply] = {}
+        self._probability: object = None
+        self._encoded: str | None = None
         self._introduce()
 
     @property
@@ -163,7 +165,8 @@ class Bed:
 
     async def open(self, name: str) -> None:
         """Take up the recording of this name, and the wear that it left off in."""
-        archive = await asyncio.to_thread(Archive, self.settings.data_dir / f"{check_bed_name(name)}.vesica")
+        path = self.settings.data_dir / f"{check_bed_name(name)}.vesica"
+        archive = await asyncio.to_thread(Archive, path, lambda: self._monitor.snapshot())
         try:
             self._monitor = Monitor(self.model, name, archive.resumption.snapshot, self._reference_ohm)
         except ValueError:
@@ -182,7 +185,7 @@ class Bed:
     def close(self) -> None:
         archive, self._archive = self._archive, None
         if archive:
-            archive.snapshot(self._monitor.snapshot())
+            archive.state_changed = True
             archive.close()
 
     async def take(self, event: events.Event) -> None:
@@ -252,23 +255,19 @@ class Bed:
 
     def _take_frame(self, frame: Frame) -> None:
         if self._archive:
-            self._archive.frame(frame)
-        try:
-            outputs = self._monitor.frame(frame)
-            self._last_frame_s = self._heard_s = frame.time_s
-            if not self.model.scene.has_person:
-                self._post_map(frame.time_s)
-            self._spread(outputs, frame.time_s)
-        finally:
-            if self._archive:
-                self._archive.commit()
+            self._archive.frame(frame)  # should the monitor fail on it, the tick that follows commits it
+        outputs = self._monitor.frame(frame)
+        self._link_problem, self._last_frame_s, self._heard_s = None, frame.time_s, frame.time_s
+        if not self.model.scene.has_person:
+            self._post_map(frame.time_s)
+        self._spread(outputs)
         if not self.status.scanner.connected:
             self.tick()
             self._post_status()
 
     def _connect(self, time_s: float, serial: str, simulated: bool) -> None:
         log.info("%s: connected to %sscanner %s", self.name, "simulated " if simulated else "", serial)
-        self._link_problem, self._serial, self._heard_s = None, serial, self.source.now_s()
+        self._serial = serial
         if self._archive:
             setup = self.source.setup
             since_s = max(time_s - 1, self._last_frame_s or 0, self._archive.resumption.last_time_s) + 1e-5
@@ -286,11 +285,11 @@ class Bed:
         self._post_status()
 
     def _scanner_problem(self) -> str | None:
-        """A link is alive only while frames come, whatever it says of itself."""
+        """A link is alive only while frames come. One that connects and fails over and over is not."""
         silent = self.source.now_s() - self._heard_s > 3 + 2 / self.settings.rate_hz
         return self._link_problem or ("it sends no frames" if silent else None)
 
-    def _spread(self, outputs: list[Output], frame_s: float | None = None) -> None:
+    def _spread(self, outputs: list[Output]) -> None:
         for output in outputs:
             if not isinstance(output, Wear):
                 self.board.post(output)
@@ -299,15 +298,17 @@ class Bed:
         if self._monitor.wear is not self.status.current_wear:
             self._post_status()
         if self._archive:
-            self._archive.store(frame_s or self.source.now_s(), outputs, self._monitor)
-            self._archive.commit()
+            self._archive.store(self.source.now_s(), outputs)
+            asyncio.get_running_loop().call_soon(self._archive.commit)  # behind the publisher's turn
 
     def _post_map(self, time_s: float, reason: Reason | Unmonitored | None = None, **stamp: int) -> None:
         probability = None if reason else self._monitor.probability()
-        encoded = None if probability is None else Map.encode(probability)
+        if probability is not self._probability:  # a tracker gives the same array until it thinks again
+            self._probability = probability
+            self._encoded = None if probability is None else Map.encode(probability)
         self.board.post(
             self._monitor.journal.make(
-                Map, time_s, grid=self.grid.id, probability=encoded, reason=reason, **stamp
+                Map, time_s, grid=self.grid.id, probability=self._encoded, reason=reason, **stamp
             )
         )
 

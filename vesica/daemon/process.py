@@ -5,8 +5,11 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+
+DESCRIPTORS = 8192
 
 
 def serve(main: Callable[[], Coroutine[None, None, None]]) -> None:
@@ -14,7 +17,8 @@ def serve(main: Callable[[], Coroutine[None, None, None]]) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on one frame's small arrays, threads only spin
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("vesica").setLevel(logging.INFO)
-    logging.getLogger("mqtt").setLevel(logging.CRITICAL)  # the publisher says it in plainer words
+    logging.getLogger("mqtt").disabled = True  # the publisher says it in plainer words
+    _allow_descriptors()
     # aiomqtt needs a selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         loop = runner.get_loop()
@@ -28,6 +32,17 @@ def serve(main: Callable[[], Coroutine[None, None, None]]) -> None:
             signal.signal(number, stop)
         with suppress(asyncio.CancelledError):
             loop.run_until_complete(task)
+
+
+def _allow_descriptors() -> None:
+    """A bed needs about ten, and a shell may allow only 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def free_or_any(port: int) -> int:

@@ -6,6 +6,7 @@ import ipaddress
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -132,15 +133,17 @@ class Settings(BedSettings):
     http_port: Port | None = Field(
         None, description=f"the page's port; 0 takes a free one (default: {HTTP_PORT} if it is free)"
     )
-    http_token: Annotated[SecretStr, Field(min_length=16)] | None = Field(
+    http_token: SecretStr | None = Field(
         None, description="what the page demands, 16 characters or more; better set in the environment"
     )
     beds: Annotated[tuple[dict[str, Any], ...], Field(max_length=MAX_BEDS)] = ()
 
     @model_validator(mode="after")
     def _page_is_guarded(self) -> Self:
-        if self.http_token is None and not _is_loopback(self.http_host):
+        if self.http_token is None and not is_loopback(self.http_host):
             raise ValueError("a page that listens beyond loopback needs a token; set VESICA_HTTP_TOKEN")
+        if self.http_token is not None and len(self.http_token) < 16:
+            raise ValueError("http_token needs at least 16 characters")
         return self
 
     def each_bed(self) -> list[BedSettings]:
@@ -209,7 +212,9 @@ def _read_file(path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not TOML in UTF-8: {error}") from None
+        pasted = re.search("[\xa0\u2018\u2019\u201c\u201d]", path.read_text("utf-8", "replace"))
+        hint = f"; retype its {unicodedata.name(pasted[0]).lower()} as a plain one" if pasted else ""
+        raise ValueError(f"{path} is not TOML in UTF-8: {error}{hint}") from None
     values = _read_table(document, Settings.model_fields, path)
     tables = values.get("beds", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
@@ -234,7 +239,7 @@ def _read_table(table: dict[str, Any], known: Collection[str], path: Path) -> di
     return values
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

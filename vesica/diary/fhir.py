@@ -1,4 +1,4 @@
-"""A diary as a FHIR R4 Bundle of Observations. docs/export.md lists the codes.
+"""A diary as a FHIR R4 Bundle of Observations. docs/recordings.md lists the codes.
 
 Only a measured void has LOINC's code for urine output, so a fluid balance never takes in an estimate unasked.
 """

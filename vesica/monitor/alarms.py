@@ -21,14 +21,15 @@ class Rule(NamedTuple):
     raise_after_s: float
     clear_after_s: float
     physiological: bool = False
-    latches: bool = False
+    latches_at: Priority | None = None
+    """A bladder that only may have been full, and is not now, asks nothing of anybody."""
 
 
 RULES = {
     AlarmKind.FILLING: Rule(10, 20, physiological=True),
-    AlarmKind.FULL: Rule(10, 20, physiological=True, latches=True),
+    AlarmKind.FULL: Rule(10, 20, physiological=True, latches_at="high"),
     AlarmKind.NO_VOID: Rule(0, 0, physiological=True),
-    AlarmKind.HIGH_RESIDUAL: Rule(0, 0, physiological=True, latches=True),
+    AlarmKind.HIGH_RESIDUAL: Rule(0, 0, physiological=True, latches_at="medium"),
     AlarmKind.NO_SCANNER: Rule(10, 5),
     AlarmKind.NO_READING: Rule(60, 10),
     AlarmKind.ELECTRODE_OFF: Rule(10, 10),
@@ -148,7 +149,7 @@ class Panel:
             self._change(time_s, alarm, "reminded", acknowledged_s=None)
 
     def _release(self, time_s: float, alarm: Alarm) -> None:
-        if RULES[alarm.kind].latches and alarm.acknowledged_s is None:
+        if RULES[alarm.kind].latches_at == alarm.priority and alarm.acknowledged_s is None:
             self._change(time_s, alarm, None, latched=True)
         else:
             self._clear(time_s, alarm)

@@ -62,9 +62,10 @@ def of_equipment(equipment: Equipment, lasting: Collection[AlarmKind]) -> Causes
     return causes
 
 
-def of_signal(reading: Reading) -> Causes:
+def of_signal(reading: Reading, lasting: Collection[AlarmKind]) -> Causes:
+    """Short outages count as no reading, or a link that comes and goes would blind the monitor unheard."""
     causes = {}
-    if reading.reason not in (None, Unmonitored.NO_SCANNER):
+    if reading.reason and not (reading.reason is Unmonitored.NO_SCANNER and AlarmKind.NO_SCANNER in lasting):
         causes[AlarmKind.NO_READING] = Cause("medium", f"No reading: {WHY_NO_READING[reading.reason]}")
     if (off := reading.electrodes_off) and reading.reason is not Reason.BELT_OFF:
         numbers = ", ".join(map(str, off))

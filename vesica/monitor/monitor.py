@@ -1,6 +1,7 @@
 """The monitor of one bed: frames, commands and ticks go in; readings, events and alarms come out."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -104,6 +105,8 @@ class Monitor:
         if self._last_frame_s is not None and time_s - self._last_frame_s >= UNWATCHED_S:
             self._belt_left = True
         self._frame, self._last_frame_s = frame, time_s
+        if self._equipment.scanner_problem:
+            self._equipment = replace(self._equipment, scanner_problem=None)
         if self.model.scene.has_person:
             self._read(time_s, self._estimate(frame))
         elif self._reference_ohm is None:
@@ -240,7 +243,7 @@ class Monitor:
         if self._standing_by:
             found.pop(AlarmKind.NO_SCANNER, None)
         elif reading:
-            found |= causes.of_signal(reading)
+            found |= causes.of_signal(reading, lasting)
         if wearing:
             wearing.review_verdicts()
             limits = wearing.limits

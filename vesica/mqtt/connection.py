@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from aiomqtt import Client, Message, MqttError, Will
 
@@ -16,6 +17,7 @@ from vesica.daemon.settings import BrokerAddress, BrokerSettings
 TIMEOUT_S = 3.0
 KEEPALIVE_S = 5
 MAX_WAITING_MESSAGES = 256
+BROKER_FAULTS = (MqttError, TimeoutError)
 
 
 def topic(bed: str, name: str) -> str:
@@ -51,6 +53,7 @@ class Connector:
         try:
             async with asyncio.timeout(TIMEOUT_S):
                 await client.__aenter__()
+            _write_at_once(client)
             yield client
             async with asyncio.timeout(TIMEOUT_S):
                 await client.__aexit__(None, None, None)
@@ -77,6 +80,18 @@ async def subscribe_afresh(client: Client, name: str) -> list[Message]:
     return [await anext(client.messages) for _ in range(len(client.messages))]
 
 
+def _write_at_once(client: Client) -> None:
+    """aiomqtt spends three turns of the loop asking whether a packet has room. Mostly it has."""
+    paho = client._client
+
+    def write(_paho: object, _userdata: object, sock: Any) -> None:
+        paho.loop_write()
+        if paho.want_write() and paho.socket():
+            client._on_socket_register_write(paho, None, sock)
+
+    paho.on_socket_register_write = write
+
+
 def _abandon(client: Client) -> None:
     """aiomqtt leaves its socket open unless the broker answers. Shut down, it is closed as one that broke."""
     if isinstance(sock := client._client.socket(), socket.socket):
@@ -100,6 +115,3 @@ def _tls_context(authorities: Path | None, certificate: Path | None) -> ssl.SSLC
             remedy = "name a PEM file with the certificate and its unencrypted key"
             raise ValueError(f"broker_certificate {certificate} cannot be used ({error}); {remedy}") from None
     return context
-
-
-BROKER_FAULTS = (MqttError, TimeoutError)

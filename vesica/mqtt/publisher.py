@@ -167,10 +167,11 @@ class Publisher:
                 await client.__aexit__(None, None, None)
 
     async def _publish(self, client: Client, payload: Payload) -> None:
+        name, encoded = topic(self._bed.name, payload.topic), _encode(payload)
+        if not payload.qos:  # it waits only on a full socket, which the keep-alive gives up on
+            return await client.publish(name, encoded)
         async with asyncio.timeout(TIMEOUT_S):
-            await client.publish(
-                topic(self._bed.name, payload.topic), _encode(payload), payload.qos, payload.retain
-            )
+            return await client.publish(name, encoded, payload.qos, payload.retain)
 
     def _offline(self) -> Status:
         status = self._bed.status

@@ -6,12 +6,12 @@ the request must name this computer, which defeats a website that points its own
 """
 
 import hmac
-from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from vesica.daemon.settings import is_loopback
 from vesica.diary.printable import STYLE_SOURCE
 from vesica.messages.commands import MAX_COMMAND_BYTES
 
@@ -50,13 +50,6 @@ def guard(token: str | None) -> Middleware:
         return await handler(request)
 
     return check
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _is_local(request: web.Request) -> bool:

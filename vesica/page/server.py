@@ -10,9 +10,10 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from vesica.daemon.bed import Bed
+from vesica.daemon.settings import HTTP_PORT, is_loopback
 from vesica.messages.commands import MAX_COMMAND_BYTES
 from vesica.page.api import Api
-from vesica.page.guard import add_policy, guard, is_loopback
+from vesica.page.guard import add_policy, guard
 from vesica.page.live import Live
 
 STATIC = Path(__file__).with_name("static")
@@ -27,7 +28,7 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 
 @asynccontextmanager
 async def serve_page(
-    beds: Sequence[Bed], host: str = "127.0.0.1", port: int = 8750, token: str | None = None
+    beds: Sequence[Bed], host: str = "127.0.0.1", port: int = HTTP_PORT, token: str | None = None
 ) -> AsyncIterator[str]:
     """Yield the page's address. Port 0 takes any that is free."""
     if not token and not is_loopback(host):

@@ -162,6 +162,16 @@ async def test_a_link_that_falls_silent_empties_the_reading_and_alarms(tmp_path)
         assert (bed.reading.volume_ml, alarms_of(bed)) == (100, set())
 
 
+@fast
+async def test_a_scanner_that_always_answers_and_never_measures_alarms(tmp_path):
+    async with running(tmp_path, ml=100) as (bed, scanner):
+        await asyncio.sleep(5)
+        scanner.firmware.inject = lambda *_: None
+        await asyncio.sleep(15)
+        assert bed.source.counts.connections > 2
+        assert (alarms_of(bed), bed.reading.reason) == ({"no_scanner"}, "no_scanner")
+
+
 @pytest.mark.parametrize("jump_s", [-86400, 86400])
 @fast
 async def test_a_wall_clock_that_jumps_neither_delays_an_alarm_nor_breaks_the_wear(tmp_path, jump_s):

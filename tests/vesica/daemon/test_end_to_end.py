@@ -18,7 +18,8 @@ from support.night import sleeper
 
 from acquisition.files import open_frames
 from reconstruction.model_file import save_model
-from simulators.scanner import Replay, resistor_phantom, virtual_scanner
+from simulators.scanner import Replay, virtual_scanner
+from vesica import simulate
 from vesica.cli import main
 from vesica.daemon.settings import BrokerAddress
 from vesica.history import History
@@ -79,9 +80,12 @@ async def test_maps_reach_a_subscriber_across_a_disconnect(program, tmp_path, li
 
 
 async def test_replayed_frames_reach_a_subscriber_as_the_maps_of_reconstruct(mosquitto, tmp_path):
-    model, rng = tiny_model(), np.random.default_rng(0)
+    model = tiny_model()
     save_model(model, tmp_path / "tank.model")
-    ohms = resistor_phantom(0, model.scene.injections) + rng.normal(0, 0.2, (8, 16, 16))
+    cases = simulate(model.scene, 7)
+    ohms = np.array(
+        [cases.references_ohm[0], *(cases.references_ohm[0] + cases.frames_ohm - cases.references_ohm)]
+    )
     np.savez(
         tmp_path / "tank.npz",
         time_s=0.4 * np.arange(8),
@@ -189,7 +193,7 @@ async def test_a_full_disk_is_an_alarm_and_monitoring_goes_on(tmp_path):
 
 
 async def test_the_demo_shows_a_filling_bladder_its_alarm_and_a_void_and_watch_draws_it():
-    """Ten times faster than users see it. The simulated clock is the same: three minutes are 4,500 s of it."""
+    """Ten times faster than users see it, whose three minutes are 4,500 s on the simulated clock."""
     async with vesica("demo", "--rate-hz", 25, "--beds", 2) as demo:
         broker = await demo.broker()
         async with Subscriber(broker, "vesica/demo-01/#") as subscriber:

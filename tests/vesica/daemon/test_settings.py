@@ -35,7 +35,8 @@ def test_the_defaults_are_safe(read):
 
 def test_a_file_as_people_type_it_is_read_alike(read, tmp_path):
     clean = read('bed = "12"\ndata_dir = "data"\napplied_part = "BF"\nbroker = "mqtt://hub:1883"\ngain = 2')
-    typed = '\ufeffBed = 12\r\n\r\nData-Dir = "data"\r\napplied-part = "bf"\r\nbroker = "MQTT://Hub/ "\r\ngain = "2"'
+    typed = '\ufeffBed = 12\r\n\r\nData-Dir = "data"\r\napplied-part = "bf"\r\n'
+    typed += 'broker = "MQTT://Hub/ "\r\ngain = "2"'
     assert read(typed) == clean
     assert clean.data_dir == tmp_path / "data"
 
@@ -51,6 +52,8 @@ def test_beds_inherit_what_their_table_does_not_set(read):
         ("", "--device"),
         ("devise = 1", "did you mean device"),
         ("device = tcp", "line 1"),
+        ("gain =\N{NO-BREAK SPACE}2", "no-break space"),
+        ("bed = \N{LEFT DOUBLE QUOTATION MARK}a\N{RIGHT DOUBLE QUOTATION MARK}", "quotation mark"),
         ("a = " + "[" * 5000, "not TOML"),
         (DEVICE + "gain = true", "gain: it takes a number"),
         (DEVICE + "gain = 1\nGain = 2", "set twice"),

@@ -38,6 +38,12 @@ def test_a_wide_interval_cannot_hide_a_full_bladder(bed):
     assert (bed.sounding, bed.changes("full")) == ("high", ["raised", "acknowledged", "escalated"])
 
 
+def test_a_doubt_that_passes_leaves_no_alarm(bed):
+    bed.hold(15, 250, spread_ml=300)
+    bed.hold(25, 250, spread_ml=40)
+    assert bed.changes("full") == ["raised", "cleared"]
+
+
 def test_losing_the_reading_does_not_clear_a_full_bladder(bed):
     bed.hold(15, 600)
     bed.tell("acknowledge")
@@ -141,6 +147,23 @@ def test_no_reading_names_its_reason_after_a_minute(bed):
     assert (bed.reading.volume_ml, bed.reading.reason, bed.monitor.probability()) == (None, "movement", None)
     bed.hold(10, reason=Reason.BELT_MISPLACED)
     assert "upside down" in bed.alarms["no_reading"].message
+
+
+def test_a_frame_ends_an_outage_at_once(bed):
+    bed.tick(scanner_problem="connecting")
+    bed.hold(10, 100, step_s=10)
+    assert bed.events("alarm") == []
+
+
+def test_a_link_that_never_stays_long_enough_for_a_reading_alarms(bed):
+    bed.hold(5, 100)
+    for _ in range(8):
+        bed.tick(5, scanner_problem="gone")
+        bed.tick()
+        bed.hold(3, reason=Reason.SETTLING)
+    assert set(bed.alarms) == {"no_reading"}
+    bed.tick(30, scanner_problem="gone")
+    assert set(bed.alarms) == {"no_scanner"}
 
 
 def test_the_electrode_that_is_off_is_named(bed):

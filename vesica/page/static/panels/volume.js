@@ -26,23 +26,23 @@ export function drawVolume(bed) {
 
 function factsOf(bed, reading) {
   return [
-    ["Full in", reading ? timeToLimit(reading) : "–"],
+    ["Time to full", reading ? timeToLimit(reading) : "–"],
     ["Fill rate", reading ? `${rounded(Math.max(0, 60 * reading.fill_ml_per_min))} mL/h` : "–"],
-    bed.wear?.indwelling_catheter ? ["Catheter", "Indwelling"] : ["Last void", lastVoid(bed)],
+    bed.wear?.indwelling_catheter ? ["Catheter", "Indwelling"] : ["Since last void", sinceVoid(bed)],
   ];
 }
 
 export function timeToLimit({ time_to_limit_s: seconds }) {
   if (seconds === null) return "Not rising";
-  if (seconds === 0) return "Full now";
+  if (seconds === 0) return "Reached";
   if (seconds > 12 * 3600) return "Over 12 h";
   const step_s = seconds > 7200 ? 1800 : 300;
   return seconds < 300 ? "Under 5 min" : `≈ ${duration(step_s * Math.round(seconds / step_s))}`;
 }
 
-function lastVoid({ wear, lost, now_s }) {
+function sinceVoid({ wear, lost, now_s }) {
   if (!wear || lost) return "–";
-  return wear.last_void_s === null ? "None seen" : `${duration(now_s - wear.last_void_s)} ago`;
+  return wear.last_void_s === null ? "None seen" : duration(now_s - wear.last_void_s);
 }
 
 /** A bar up to the volume, a whisker across its interval, and a tick at each limit. */

@@ -14,10 +14,10 @@ import vesica
 HARD = {"most": 4, "diameter_mm": (30, 90), "shapes": ("circle", "ellipse", "polygon", "concave")}
 # Changes to the objects, the share of tanks with foam, and the number of cases.
 SETS = {
-    "the hard set": ({}, 0.5, 2000),
-    "only 30-40 mm": ({"diameter_mm": (30, 40)}, 0.5, 500),
-    "only concave": ({"shapes": ("concave",)}, 0.5, 500),
-    "only behind foam": ({}, 1, 500),
+    "The hard set": ({}, 0.5, 2000),
+    "Only objects of 30-40 mm": ({"diameter_mm": (30, 40)}, 0.5, 500),
+    "Only concave objects": ({"shapes": ("concave",)}, 0.5, 500),
+    "Only behind foam": ({}, 1, 500),
 }
 
 
@@ -27,21 +27,18 @@ def main():
     )
     parser.add_argument("models", nargs="+")
     models = [vesica.load_model(path) for path in parser.parse_args().models]
+    print("| set | objects | cases | Dice | marked over true area: mean | median |\n" + "| --- " * 6 + "|")
     for name, (objects, foam_share, count) in SETS.items():
         scene = vesica.load_scene("kit4").model_dump()
         scene["domain"]["objects"] |= HARD | objects
         scene["domain"]["layer"]["share"] = foam_share
         cases = vesica.simulate(vesica.Scene.model_validate(scene), count, seed=2024)
         for model in models:
-            inside = cases.inside[model.target]
-            held = inside.any(axis=1)
-            marked, inside = cases.maps(model)[held] >= 0.5, inside[held]
-            dice = 2 * (marked & inside).sum(axis=1) / (marked.sum(axis=1) + inside.sum(axis=1))
-            area = marked.sum(axis=1) / inside.sum(axis=1)
-            print(
-                f"{name:17} {model.target:10} {held.sum():4} cases  Dice {dice.mean():.3f}"
-                f"  marked / true area: mean {area.mean():.3f}, median {np.median(area):.3f}"
-            )
+            held = cases.inside[model.target].any(axis=1)
+            measures = vesica.map_measures(cases.maps(model)[held], cases.inside[model.target][held])
+            area = measures["detection_prevalence"] / measures["prevalence"]
+            figures = (f"{each:.3f}" for each in (measures["f1"].mean(), area.mean(), np.median(area)))
+            print(f"| {name} | {model.target} | {held.sum()} | {' | '.join(figures)} |")
 
 
 if __name__ == "__main__":

@@ -92,9 +92,10 @@ def score_outlines(model, cases):
     held = truth.any(axis=1)
     dice = vesica.map_measures(marked[held], truth[held])["f1"]
     area_error = np.abs(marked[held].sum(axis=1) / truth[held].sum(axis=1) - 1)
+    stray = marked[~held].sum(axis=1).max(initial=0) / water.sum()
     print(
         f"{model.scene.name:8} {model.target:10} {held.sum():2} cases  Dice {dice.mean():.3f}"
-        f"  area error {area_error.mean():.3f}  stray {marked[~held].sum(axis=1).max(initial=0) / water.sum():.3f}"
+        f"  area error {area_error.mean():.3f}  stray {stray:.3f}"
         f"  SSIM {np.mean(list(map(challenge_score, marked, truth))):.3f}"
     )
 
@@ -122,9 +123,10 @@ def score_balls(model, folder):
             key=lambda order: np.linalg.norm(np.array(found_mm)[order] - noted_mm, axis=1).sum(),
         )
         for ball_mm, index in zip(noted_mm, order, strict=True):
+            miss_mm = np.linalg.norm(found_mm[index] - ball_mm)
             print(
                 f"ottawa   {name} ball at {ball_mm} found at {found_mm[index].round()}:"
-                f" {np.linalg.norm(found_mm[index] - ball_mm):.0f} mm off, peak probability {peaks[index]:.2f}"
+                f" {miss_mm:.0f} mm off, peak probability {peaks[index]:.2f}"
             )
 
 

@@ -3,35 +3,26 @@
 The classes are not Gaussian, so a discriminant marks too much and is too sure of it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from reconstruction.classifiers.fitted import Classifier, logistic
-from reconstruction.classifiers.moments import Batch
+from reconstruction.classifiers.fitted import Classifier, Floats, logistic
 
 Fitted = TypeVar("Fitted", bound=Classifier)
 
 
-def calibrate(classifier: Fitted, batches: Iterable[Batch]) -> Fitted:
-    """Shift so that as many elements reach 0.5 as are truly inside; scale to the least Brier score."""
-    return _calibrated(classifier, batches)[1]
-
-
-def best_calibrated(candidates: Iterable[Fitted], batches: Sequence[Batch]) -> Fitted:
+def best_calibrated(candidates: Iterable[Fitted], fields: Floats, labels: NDArray[np.bool_]) -> Fitted:
     """Calibrate each, and keep the one with the least Brier score."""
-    return min((_calibrated(each, batches) for each in candidates), key=lambda scored: scored[0])[1]
+    return min((_calibrated(each, fields, labels) for each in candidates), key=lambda scored: scored[0])[1]
 
 
-def _calibrated(classifier: Fitted, batches: Iterable[Batch]) -> tuple[float, Fitted]:
-    scored = [
-        (classifier.log_odds(fields[start : start + 64]).ravel(), labels[start : start + 64].ravel())
-        for fields, labels in batches
-        for start in range(0, len(fields), 64)
-    ]
-    log_odds, truth = (np.concatenate(column) for column in zip(*scored, strict=True))
+def _calibrated(classifier: Fitted, fields: Floats, truth: NDArray[np.bool_]) -> tuple[float, Fitted]:
+    """Shift so that as many elements reach 0.5 as are truly inside; scale to the least Brier score."""
+    log_odds = classifier.all_log_odds(fields)
     threshold = np.quantile(log_odds, 1 - truth.mean())
     log_odds -= threshold
 

@@ -1,23 +1,13 @@
 """Linear, quadratic and regularised discriminant analysis, with or without a PCA before it."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
 from reconstruction.classifiers.fitted import Quadratic
-from reconstruction.classifiers.moments import Batch, Doubles, Moments
+from reconstruction.classifiers.moments import Doubles, Moments
 
 # A share of the inputs' variance, added in every direction so that no covariance is singular.
 _VARIANCE_FLOOR = 1e-9
-
-
-def fit_pca_qda(
-    batches: Iterable[Batch], neighbours: NDArray[np.intp], components: int = 2, regularisation: float = 0.0
-) -> Quadratic:
-    """The default classifier: for each element, a PCA of the field at its neighbours and then a QDA."""
-    moments = Moments.of(batches, neighbours)
-    return fit_discriminant(moments, neighbours, components=components, regularisation=regularisation)
 
 
 def fit_discriminant(

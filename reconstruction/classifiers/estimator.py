@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from reconstruction.classifiers.calibration import calibrate
-from reconstruction.classifiers.fitted import Floats
+from reconstruction.classifiers.calibration import best_calibrated
 from reconstruction.classifiers.methods import fit_classifier
 
 
@@ -62,21 +61,20 @@ class ElementClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("neighbours must have a row for each column of y, and name columns of X")
         self.classifier_ = fit_classifier(self.method, fields, labels, neighbours, self.components)
         if self.calibrated:
-            self.classifier_ = calibrate(self.classifier_, [(fields, labels)])
+            self.classifier_ = best_calibrated([self.classifier_], fields, labels)
         return self
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """The log-odds, shaped like `y`."""
         check_is_fitted(self)
-        fields = validate_data(self, X, reset=False, dtype=np.float32)
-        log_odds = np.concatenate(
-            [self.classifier_.log_odds(fields[at : at + 64]) for at in range(0, len(fields), 64)]
-        )
+        # Summed in double precision, a case's log-odds do not depend on which cases come with it.
+        fields = validate_data(self, X, reset=False, dtype=np.float32).astype(float)
+        log_odds = self.classifier_.all_log_odds(fields).astype(float, copy=False)
         return log_odds[:, 0] if self._one_column else log_odds
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Of each element being inside; for a single column of labels, of each of the two classes."""
-        probability: NDArray[np.float64] = expit(self.decision_function(X).astype(float))
+        probability: NDArray[np.float64] = expit(self.decision_function(X))
         return np.column_stack([1 - probability, probability]) if self._one_column else probability
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -29,6 +29,10 @@ class Classifier(ABC):
     def rescaled(self, scale: float, shift: float) -> Self:
         """The classifier whose log-odds are `scale * log_odds + shift`."""
 
+    def all_log_odds(self, fields: Floats) -> Floats:
+        """By case and element, a few cases at a time, so that the work stays in the processor's cache."""
+        return np.concatenate([self.log_odds(fields[at : at + 64]) for at in range(0, len(fields), 64)])
+
     def probability(self, field: Floats) -> Floats:
         return logistic(self.log_odds(field))
 

@@ -55,7 +55,7 @@ def fit_calibrated(
     The classes are not Gaussian, and an unregularised QDA takes the field's slope for a sign of an object.
     """
     candidates = _candidates(method, fields, labels, neighbours, None, REGULARISATIONS)
-    return best_calibrated(candidates, [held_out])
+    return best_calibrated(candidates, *held_out)
 
 
 def _candidates(
@@ -94,7 +94,7 @@ def _choose_shrinkage(
 
     def errors(pair: tuple[float, float]) -> int:
         classifier = fit_discriminant(moments, neighbours, alpha=pair[0], gamma=pair[1])
-        return int(((classifier.log_odds(fields[:held]) > 0) != labels[:held]).sum())
+        return int(((classifier.all_log_odds(fields[:held]) > 0) != labels[:held]).sum())
 
     return min(product(RDA_ALPHAS, RDA_GAMMAS), key=errors)
 

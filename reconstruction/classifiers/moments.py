@@ -60,8 +60,8 @@ def _product_sums(fields: Doubles, labels: NDArray[np.bool_], neighbours: NDArra
     if neighbours is None:
         if elements * len(rows) ** 2 > MAX_COVARIANCE_VALUES:
             raise ValueError(
-                f"{elements} elements with {len(rows) - 1} raw inputs each are too many for this method; "
-                "use one with PCA, learned features or a coarser map"
+                f"{elements} elements with {len(rows) - 1} inputs each are too many; "
+                "give each element its neighbours, or use fewer inputs or elements"
             )
         positive = np.stack([(chosen := rows[:, mask]) @ chosen.T for mask in inside])
         return np.stack([rows @ rows.T - positive, positive])

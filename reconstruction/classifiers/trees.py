@@ -15,7 +15,7 @@ _SUREST = 1e-4  # A pure leaf would have infinite log-odds.
 def fit_trees(fields: Floats, labels: NDArray[np.bool_], neighbours: NDArray[np.intp] | None) -> Trees:
     columns = np.asfortranarray(fields, np.float32)
     reads = [None] * labels.shape[1] if neighbours is None else neighbours
-    grown = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
+    grown = Parallel(n_jobs=-1, require="sharedmem", return_as="generator")(
         delayed(_grow)(columns, inside, read) for inside, read in zip(labels.T, reads, strict=True)
     )
     trees = list(tqdm(grown, "fitting", len(reads), unit="tree", leave=False, delay=2))

@@ -10,7 +10,6 @@ from reconstruction.scenes import Scene
 
 _CHANGE_COMPONENTS = 160
 _REFERENCE_COMPONENTS = 30
-_LOG_ODDS_SPAN = 25
 _TINY = np.float32(1e-12)
 
 
@@ -31,13 +30,15 @@ class NetworkInputs:
         usual = channels(references_ohm).mean(axis=0) * ~channels.driven
         to_level = usual / (usual @ usual)
         reference, change, _ = _compare(channels(references_ohm), channels(frames_ohm), to_level)
+        varying = reference - reference.mean(axis=0)
         # Without a floor, the reference of a scene in which little varies would be all rounding and mesh.
-        reference_axes = _whitening(
-            reference - reference.mean(axis=0), _REFERENCE_COMPONENTS, 0.02 * reference.std()
-        )
+        reference_axes = _axes(scene, varying, 0.02 * reference.std())[:, -_REFERENCE_COMPONENTS:]
+        # Large objects by the wall would drown all other cases, so each case is scaled to one size.
+        size = np.linalg.norm(change @ _axes(scene, change, 1e-4 * change.std()), axis=1, keepdims=True)
+        change *= np.median(size) / (size + _TINY)
         arrays = {
             "to_level": to_level,
-            "change_axes": _whitening(change, _CHANGE_COMPONENTS, 1e-4 * change.std()),
+            "change_axes": _axes(scene, change, 1e-4 * change.std())[:, -_CHANGE_COMPONENTS:],
             "reference_axes": reference_axes,
             "reference_centre": reference.mean(axis=0) @ reference_axes,
         }
@@ -74,12 +75,13 @@ class TankNetwork:
         """The network's own log-odds, scaled to about -1 to 1. Squashing them would mislead a QDA."""
         arrays = self.arrays
         state = self._inputs(reference_ohm, frames_ohm) @ arrays["first"] + arrays["first_bias"]
+        if len(state) == 1:
+            state = state[0]  # Its length is then a plain number, on which NumPy is several times faster.
         for widen, bias, narrow in self._blocks:
-            wide = _normalised(state) @ widen + bias
-            gate, value = wide[:, : len(narrow)], wide[:, len(narrow) :]
-            state += (np.maximum(gate, 0) * value) @ narrow
-        log_odds = _normalised(state) @ arrays["last"] + arrays["last_bias"]
-        at_corners = (log_odds / _LOG_ODDS_SPAN).take(arrays["corners"], axis=1)
+            wide = _unit(state) @ widen + bias
+            state += (np.maximum(wide[..., : len(narrow)], 0) * wide[..., len(narrow) :]) @ narrow
+        on_lattice = _unit(state) @ arrays["last"] + arrays["last_bias"]
+        at_corners = np.atleast_2d(on_lattice).take(arrays["corners"], axis=1)
         field: Floats = np.einsum("nce,ce->ne", at_corners, arrays["corner_weights"])
         return field
 
@@ -92,13 +94,31 @@ def _compare(reference: Floats, frames: Floats, to_level: Floats) -> tuple[Float
     return reference, frames / np.copysign(np.abs(ratio * level) + _TINY, level) - reference, ratio
 
 
-def _whitening(values: Floats, components: int, floor: float) -> Floats:
-    variances, axes = np.linalg.eigh(values.T.astype(float) @ values / len(values))
-    scaled: Floats = (axes / np.sqrt(variances.clip(0) + floor**2))[:, -components:].astype(np.float32)
-    return scaled
+def _axes(scene: Scene, values: Floats, floor: float) -> Floats:
+    """From channels to the whitened principal components of their reciprocal part, the largest last.
+
+    A tank reads the same when its driven and its measuring pair change places. Whatever does not is the
+    scanner's doing, and tells how much of the rest is too, which is then taken off.
+    """
+    source, sink = np.asarray(scene.injections).T
+    unit = np.eye(scene.electrode_count)
+    centred = unit - unit.mean(axis=0)
+    first, second = np.triu_indices(scene.electrode_count)
+    products = centred[first, :, None] * centred[second, None, :]
+    tanks = Channels(scene)((products + products.mT)[:, source] - (products + products.mT)[:, sink])
+    strengths, bases = np.linalg.eigh(tanks.T @ tanks)
+    reciprocal, faulty = bases[:, strengths > 1e-9], bases[:, strengths <= 1e-9]
+
+    covariance = values.T.astype(float) @ values / len(values) + floor**2 * np.eye(len(bases))
+    mended = reciprocal - faulty @ np.linalg.solve(
+        faulty.T @ covariance @ faulty, faulty.T @ covariance @ reciprocal
+    )
+    variances, axes = np.linalg.eigh(mended.T @ covariance @ mended)
+    whitening: Floats = (mended @ axes / np.sqrt(variances)).astype(np.float32)
+    return whitening
 
 
-def _normalised(state: Floats) -> Floats:
-    centred = state - state.sum(axis=1, keepdims=True) / state.shape[1]
-    unit: Floats = centred / np.sqrt(np.vecdot(centred, centred) / state.shape[1] + 1e-5)[:, None]
+def _unit(state: Floats) -> Floats:
+    """What is left of a layer norm, once its centring and its scale are in the weights."""
+    unit: Floats = (state.T * np.vecdot(state, state) ** -0.5).T
     return unit

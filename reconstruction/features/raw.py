@@ -26,7 +26,6 @@ class RawVoltages:
         return cls(scene, {"mean": mean.astype(np.float32), "axes": axes.astype(np.float32)})
 
     def field(self, reference_ohm: Floats, frames_ohm: Floats) -> Floats:
-        field: Floats = (self._channels(frames_ohm - reference_ohm) - self.arrays["mean"]) @ self.arrays[
-            "axes"
-        ]
+        change = self._channels(frames_ohm - reference_ohm)
+        field: Floats = (change - self.arrays["mean"]) @ self.arrays["axes"]
         return field

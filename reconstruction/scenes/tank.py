@@ -100,15 +100,21 @@ class Errors(_Settings):
     contact_drift: Drift = 0.1
     water_drift: Drift = 0.03
     gain: Drift = 0.03
-    gain_drift: Drift = 0.002
+    gain_drift: Drift = 0.001
+    glitch: Drift = 0.02
+    """A change between the frames in one electrode's current or gain, which strikes now and then."""
+    imbalance: Drift = 0.04
+    """Between the source's current and the sink's, and between an amplifier's two inputs."""
+    crosstalk: Drift = 0.02
+    """The share of a channel that moves to the next."""
     offset: Drift = 0.1
     """Like `noise`, a share of the root mean square of the channels that carry no current."""
-    noise: Drift = 0.005
+    noise: Drift = 0.004
 
 
 class Training(_Settings):
-    cases: int = Field(default=32_000, ge=100, le=1_000_000)
-    steps: int = Field(default=4000, ge=1, le=1_000_000)
+    cases: int = Field(default=48_000, ge=100, le=1_000_000)
+    steps: int = Field(default=6500, ge=1, le=1_000_000)
     width: int = Field(default=192, ge=8, le=1024)
     """Of the network."""
     mesh_mm: Positive | None = None

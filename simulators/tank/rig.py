@@ -80,7 +80,11 @@ class Rig:
         toward_wall = 1 - self._from_wall_mm / min(self.tank.radius_mm)
         uneven = toward_wall * (self._harmonics @ _waves(rng)) + toward_wall**2 * rng.normal()
         water = np.exp(drift * (1.5 * rng.normal() + uneven * (0.3 if self.ring else 0.1)))
-        relative = self._with_ring(water, self.ring.disturbed(drift, rng) if self.ring else None)
+        ring = self.ring.disturbed(drift, rng) if self.ring else None
+        if ring:  # It keeps the water outside it from mixing with that inside.
+            outside = self._from_wall_mm < ring.outside_mm(self._harmonics) + ring.thickness_mm / 2
+            water[outside] *= np.exp(drift / 2 * rng.normal())
+        relative = self._with_ring(water, ring)
         for each in objects:
             relative *= self._mixed(self._shares(each), each.contrast)
         wander = rng.lognormal(0, severity * errors.contact_drift, len(self._contact_ohm))

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from reconstruction.scenes import load_scene
+from vesica.training.tank.simulation import simulate
 from vesica.training.train import train
 
 TINY_SCENE = f"""
@@ -50,6 +51,11 @@ def tiny_model(method="ridge", features="raw", target="conductive"):
     return train(
         scene_from(TINY_SCENE), method=method, features=features, target=target, work_dir=_work().name
     )
+
+
+@cache
+def unseen_cases():
+    return simulate(scene_from(TINY_SCENE), 60)
 
 
 @cache

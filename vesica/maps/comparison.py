@@ -24,7 +24,8 @@ from vesica.training.tank.trainer import FeatureKind, TankTrainer
 KINDS: tuple[FeatureKind, ...] = ("raw", "learned")
 FALSE_POSITIVE_RATES = np.geomspace(1e-4, 1, 81)
 PICTURED_CASES = 4
-MAX_CASES = 5000
+MAX_VALUES = 20_000_000
+"""Unseen cases times elements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +58,18 @@ class Comparison:
 
 
 def compare(scene: Scene, target: Target, cases: int, seed: int, work_dir: Path) -> Comparison:
-    if not 10 <= cases <= MAX_CASES:
-        raise ValueError(f"compare on 10 to {MAX_CASES} cases, not {cases}")
     trainer = TankTrainer(scene, seed, work_dir)
+    most = MAX_VALUES // len(trainer.grid)
+    if not 10 <= cases <= most:
+        raise ValueError(f"give --cases 10 to {most} for scene {scene.name!r}, not {cases}")
+    extractors = {kind: trainer.features(kind, target) for kind in KINDS}
     unseen = simulate(scene, cases, seed)
     scored = unseen.inside[target].any(axis=1)
     if not scored.any():
         raise ValueError(f"no unseen case holds a {target} object; ask for more cases")
     references, frames = unseen.references_ohm[scored], unseen.frames_ohm[scored]
     truth = unseen.inside[target][scored]
-    fields = {kind: trainer.features(kind, target).field(references, frames) for kind in KINDS}
+    fields = {kind: features.field(references, frames) for kind, features in extractors.items()}
 
     results = {}
     for kind, method in tqdm(list(product(KINDS, METHODS)), "comparing", unit="method"):
@@ -92,9 +95,7 @@ def compare(scene: Scene, target: Target, cases: int, seed: int, work_dir: Path)
 
 
 def _score(model: Model, fields: Floats, truth: NDArray[np.bool_], fit_s: float) -> Result:
-    log_odds = np.concatenate(
-        [model.classifier.log_odds(fields[at : at + 64]) for at in range(0, len(fields), 64)]
-    )
+    log_odds = model.classifier.all_log_odds(fields)
     maps = logistic(log_odds)
     # Probabilities round to 0 and 1, so ranks come from the log-odds.
     measures = map_measures(maps, truth) | {"auc": area_under_roc(log_odds, truth)}

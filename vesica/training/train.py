@@ -31,14 +31,14 @@ def train(
     if not scene.has_person:
         chosen = choose_target(scene, target)
         return TankTrainer(scene, seed, work_folder(work_dir)).model(method, features, chosen)
-    if (method, features, target or "conductive") != ("qda-pca", "learned", "conductive"):
+    if (features, target or "conductive") != ("learned", "conductive"):
         raise ValueError(
-            f"scene {scene.name!r} has a person in it, whose tracker needs the default method, features and "
-            "target; compare the others on a tank scene, such as paper"
+            f"scene {scene.name!r} has a person in it, whose tracker needs learned features; "
+            "leave out the features and the target, or use a tank scene, such as paper"
         )
     from vesica.training.belt.run import train_belt  # Imports torch, which raw features do not need.
 
-    return train_belt(scene, seed, work_folder(work_dir))
+    return train_belt(scene, seed, work_folder(work_dir), method)
 
 
 def choose_target(scene: Scene, target: str | None) -> Target:

@@ -10,7 +10,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 from reconstruction.classifiers import trees
-from reconstruction.classifiers.discriminant import fit_discriminant, fit_pca_qda
+from reconstruction.classifiers.discriminant import fit_discriminant
 from reconstruction.classifiers.logistic import fit_logistic
 from reconstruction.classifiers.methods import L1_RATIOS, METHODS, fit_classifier
 from reconstruction.classifiers.moments import Moments
@@ -73,7 +73,8 @@ def test_discriminants(data, neighbours, method):
 def test_regularised_pca_qda_from_uneven_batches(data):
     fields, labels, unseen = data
     batches = zip(np.split(fields, [1, 250]), np.split(labels, [1, 250]), strict=True)
-    ours = fit_pca_qda(batches, NEIGHBOURS, regularisation=0.3).log_odds(unseen)
+    moments = Moments.of(batches, NEIGHBOURS)
+    ours = fit_discriminant(moments, NEIGHBOURS, components=2, regularisation=0.3).log_odds(unseen)
     theirs = [oracle("qda", *element, 2, reg_param=0.3) for element in each_element(data, NEIGHBOURS)]
     np.testing.assert_allclose(ours.T, theirs, rtol=1e-3, atol=1e-3)
 

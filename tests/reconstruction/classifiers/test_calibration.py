@@ -1,6 +1,6 @@
 import numpy as np
 
-from reconstruction.classifiers.calibration import best_calibrated, calibrate
+from reconstruction.classifiers.calibration import best_calibrated
 from reconstruction.classifiers.fitted import Quadratic
 
 
@@ -19,11 +19,11 @@ def cases():
 
 def test_calibration_recovers_true_log_odds():
     fields, labels = cases()
-    mended = calibrate(reading(0).rescaled(7, 20), [(fields, labels)])
+    mended = best_calibrated([reading(0).rescaled(7, 20)], fields, labels)
     np.testing.assert_allclose(mended.log_odds(np.float32([[-3, 0], [3, 0]])), [[-3], [3]], atol=0.2)
     assert abs((mended.probability(fields) >= 0.5).sum() - labels.sum()) <= 1
 
 
 def test_the_informative_candidate_is_kept():
-    best = best_calibrated([reading(1), reading(0), reading(1)], [cases()])
+    best = best_calibrated([reading(1), reading(0), reading(1)], *cases())
     np.testing.assert_array_equal(best.projection, reading(0).projection)

@@ -89,3 +89,19 @@ def test_the_scanner_adds_only_the_errors_that_the_scene_allows(name):
     reference, frame = measure(scene, resistance, resistance, rng)
     assert 0.01 < np.std(channels(reference) - true) / true.std() < 0.2
     np.testing.assert_allclose(frame, reference, atol=1e-4)
+
+
+@pytest.mark.parametrize("error", ["imbalance", "crosstalk", "gain", "glitch"])
+def test_a_scanners_errors_break_the_reciprocity_of_the_change(error):
+    tank, rng = flawless("kit4").tank, np.random.default_rng(0)
+    rig = Rig(tank, tank_mesh(tank, 20), rng)
+    pair = rig.reference_ohm(), rig.later_ohm([round_object([40, 50], 30, 100)], rng)
+    pairs = [np.tile(np.float32(each), (50, 1, 1)) for each in pair]
+
+    def asymmetry(size):
+        scene = flawless("kit4", errors=NO_ERRORS.model_copy(update={error: size}))
+        reference, frame = measure(scene, *pairs, rng)
+        steps = Channels(scene)(frame - reference).reshape(-1, 16, 16)
+        return np.std(steps - steps.mT) / steps.std()
+
+    assert asymmetry(0) < 1e-3 and 0.005 < asymmetry(0.02) < 1

@@ -58,7 +58,7 @@ def test_a_picture_shows_an_element_where_it_lies(place_mm):
     ("count", "changes", "cause"),
     [
         (2, {"injections": vesica.load_scene("belt").injections}, "injection"),
-        (2, {"voltages": np.ones((2, 16, 17))}, "17 electrodes"),
+        (2, {"voltages": np.random.default_rng(0).normal(size=(2, 16, 17))}, "17 electrodes"),
         (1, {}, "at least two frames"),
         (1100, {"time_s": np.r_[np.arange(1099), 0]}, "time"),
     ],

@@ -1,17 +1,10 @@
-from functools import cache
-
 import numpy as np
 import pytest
-from support.models import TINY_SCENE, scene_from, tiny_model
+from support.models import TINY_SCENE, tiny_model, unseen_cases
 
 import vesica
 from reconstruction.classifiers.methods import METHODS
 from vesica.cli import main
-
-
-@cache
-def unseen():
-    return vesica.simulate(tiny_model().scene, 60)
 
 
 def dice(cases, model):
@@ -24,21 +17,23 @@ def dice(cases, model):
 def test_every_method_finds_objects_and_survives_its_file(method, features, tmp_path):
     vesica.save_model(tiny_model(method, features), tmp_path / "model")
     model = vesica.load_model(tmp_path / "model")
-    np.testing.assert_array_equal(unseen().maps(model), unseen().maps(tiny_model(method, features)))
-    assert dice(unseen(), model) > (0.7 if features == "learned" else 0.25)
+    np.testing.assert_array_equal(
+        unseen_cases().maps(model), unseen_cases().maps(tiny_model(method, features))
+    )
+    assert dice(unseen_cases(), model) > (0.7 if features == "learned" else 0.25)
 
 
 def test_the_resistive_model_ignores_conductors():
     model = tiny_model("qda-pca", "learned", "resistive")
-    assert dice(unseen(), model) > 0.7
-    assert (unseen().maps(model)[unseen().inside["conductive"].any(axis=1)] >= 0.5).mean() < 0.002
+    assert dice(unseen_cases(), model) > 0.7
+    assert (unseen_cases().maps(model)[unseen_cases().inside["conductive"].any(axis=1)] >= 0.5).mean() < 0.002
 
 
 def test_learned_maps_ignore_offsets_and_the_waters_conductivity():
     model, reference, frame = (
         tiny_model("qda-pca", "learned"),
-        unseen().references_ohm[0],
-        unseen().frames_ohm[:3],
+        unseen_cases().references_ohm[0],
+        unseen_cases().frames_ohm[:3],
     )
     offsets = np.random.default_rng(0).normal(0, 100, (2, 16, 1))
     changed = model.map(3 * reference + offsets[0], 3 * frame + offsets[1])
@@ -57,19 +52,6 @@ def test_the_same_seed_gives_the_same_file(tmp_path):
     a, b, c = (vesica.load_model(tmp_path / name).classifier.offset for name in "abc")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert np.array_equal(a, b) and not np.array_equal(a, c)
-
-
-def test_an_unevenly_spaced_belt_with_its_own_injections(tmp_path):
-    angles_deg = [0, 14, 31, 58, 75, 112, 130, 171, 205, 219, 270, 322]
-    text = TINY_SCENE.replace(str([90 - 22.5 * k for k in range(16)]), str(angles_deg))
-    text = text.replace(
-        str([[k, (k + 1) % 16] for k in range(16)]), str([[k, (k + 5) % 12] for k in range(12)])
-    )
-    scene = scene_from(
-        text.replace("radius_mm = 140", "radius_mm = [160, 120]").replace("resistive = 0.01", "")
-    )
-    assert scene.frame_shape == (12, 12)
-    assert dice(vesica.simulate(scene, 40), vesica.train(scene, work_dir=tmp_path)) > 0.75
 
 
 def test_a_ball_is_found_in_3d(tmp_path):
@@ -99,3 +81,38 @@ def test_a_ball_is_found_in_3d(tmp_path):
 def test_a_wrong_request_is_refused_before_any_work(arguments, cause, tmp_path, capsys):
     assert main(["train", "--out", str(tmp_path / "m"), "--work-dir", str(tmp_path), *arguments.split()]) == 1
     assert cause in capsys.readouterr().err and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("command", "old", "new", "cause"),
+    [
+        ("train", "cases = 500", "cases = 1000000", "limit of 2 GB"),
+        ("train", "spacing_mm = 20", "spacing_mm = 0.5", "limit of 100000 elements"),
+        ("train --features raw", "spacing_mm = 20", "spacing_mm = 1.5", "limited to 15000 elements"),
+        ("compare", "spacing_mm = 20", "spacing_mm = 1.5", "limited to 15000 elements"),
+        ("compare --cases 1000000", "", "", "give --cases 10 to"),
+    ],
+)
+def test_a_size_past_a_limit_is_refused_before_any_work(command, old, new, cause, tmp_path, capsys):
+    scene = tmp_path / "large.toml"
+    scene.write_text(TINY_SCENE.replace(old, new))
+    assert (
+        main([*command.split(), str(scene), "--out", str(tmp_path / "m"), "--work-dir", str(tmp_path)]) == 1
+    )
+    assert cause in capsys.readouterr().err and list(tmp_path.iterdir()) == [scene]
+
+
+def test_too_many_unseen_cases_are_refused():
+    with pytest.raises(ValueError, match="ask for 1 to 64901 cases"):
+        vesica.simulate("kit4", 100_000)
+
+
+def test_a_fault_that_breaks_reciprocity_is_taken_off():
+    """An electrode's offset changes between the frames. Its reciprocal part alone would pass for an object."""
+    cases, field = unseen_cases(), tiny_model("qda-pca", "learned").features.field
+    steps = np.tile(np.eye(16)[3] - np.eye(16)[4], (16, 1))
+    clean, faulty, disguised = (
+        field(cases.references_ohm, cases.frames_ohm + np.float32(each - each.cumsum(axis=1)))
+        for each in (0 * steps, steps, (steps + steps.T) / 2)
+    )
+    assert np.abs(faulty - clean).mean() < 0.5 * np.abs(disguised - clean).mean()

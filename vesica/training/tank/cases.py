@@ -18,8 +18,10 @@ from simulators.tank.scanner import measure
 from vesica.training.tank.lattice import Lattice
 from vesica.training.work import Chunk, folder_for, join_chunks, simulate_chunks
 
+MAX_BYTES = 2_000_000_000
 _CHUNK_CASES = 250
-_UNSEEN_MESH = 0.7  # Of the training mesh's size.
+UNSEEN_MESH = 0.7  # Of the training mesh's size.
+_SCANNER_ERRORS = {"gain", "gain_drift", "glitch", "imbalance", "crosstalk", "offset", "noise"}
 REVISION = 1  # Raised whenever the simulator or the network changes, so that nothing cached outlives it.
 
 
@@ -34,10 +36,16 @@ class Cases:
     def simulate(cls, scene: Scene, count: int, seed: int, work_dir: Path, *, unseen: bool = False) -> Self:
         """Unseen cases come from other random numbers and finer meshes than any training does."""
         tank, grid, lattice = scene.tank, tank_grid(scene.tank), Lattice.of(scene.tank)
-        mesh_mm, size = tank.mesh_mm * (_UNSEEN_MESH if unseen else 1), min(count, _CHUNK_CASES)
-        settings = tank.model_dump(
-            exclude={"training": True, "errors": {"gain", "gain_drift", "offset", "noise"}}
+        case_bytes = 8 * tank.electrode_count**2 + len(tank.targets) * (
+            len(lattice.points_mm) + len(grid) // 8
         )
+        if count * case_bytes > MAX_BYTES:
+            raise ValueError(
+                f"{count} cases of scene {scene.name!r} would pass the limit of {MAX_BYTES // 10**9} GB; "
+                f"ask for at most {MAX_BYTES // case_bytes}"
+            )
+        mesh_mm, size = tank.mesh_mm * (UNSEEN_MESH if unseen else 1), min(count, _CHUNK_CASES)
+        settings = tank.model_dump(exclude={"training": True, "errors": _SCANNER_ERRORS})
         folder = folder_for(work_dir, "cases", REVISION, settings, mesh_mm, size, seed, unseen)
         simulate = partial(_chunk, tank, size, mesh_mm, grid, lattice)
         description = "simulating unseen cases" if unseen else "simulating"

@@ -17,6 +17,7 @@ from vesica.training.work import folder_for
 _BLOCKS = 5
 _BATCH = 1024
 _LEARNING_RATE = 8e-3
+_LOG_ODDS_SPAN = 25
 
 
 class _Network(nn.Module):
@@ -42,7 +43,8 @@ class _Network(nn.Module):
 
 def learn_features(cases: Cases, seed: int, work_dir: Path) -> dict[Target, TankNetwork]:
     scene, tank = cases.scene, cases.scene.tank
-    inputs = NetworkInputs.fit(scene, *cases[:10_000].measure(np.random.default_rng([seed, 3])))
+    sample = cases[np.arange(10_000) % len(cases)]  # Few cases are measured again, by other scanners.
+    inputs = NetworkInputs.fit(scene, *sample.measure(np.random.default_rng([seed, 3])))
     torch.manual_seed(seed)
     network = _Network(inputs.count, tank.training.width, cases.arrays["shares"][0].size)
 
@@ -89,16 +91,21 @@ def _export(network: _Network, inputs: NetworkInputs, cases: Cases, target: Targ
     def head(name: str) -> Floats:
         return np.split(weights[name], len(targets), axis=-1)[targets.index(target)].copy()
 
+    def centred(values: Floats) -> Floats:
+        """If all that is added to the state has a mean of zero, no layer norm needs to take one off."""
+        return np.asarray(values - values.mean(axis=-1, keepdims=True))
+
+    norm = cases.scene.tank.training.width**0.5
     corners, corner_weights = cases.lattice.interpolation(cases.grid.centres_mm)
     arrays = {
-        "first": weights["first.weight"],
-        "first_bias": weights["first.bias"],
-        "widen": blocks("widen.{}.weight"),
+        "first": centred(weights["first.weight"]),
+        "first_bias": centred(weights["first.bias"]),
+        "widen": blocks("widen.{}.weight") * norm,
         "widen_bias": blocks("widen.{}.bias"),
-        "narrow": blocks("narrow.{}.weight"),
-        "last": head("last.weight"),
+        "narrow": centred(blocks("narrow.{}.weight")),
+        "last": head("last.weight") * norm,
         "last_bias": head("last.bias"),
         "corners": corners,
-        "corner_weights": corner_weights,
+        "corner_weights": corner_weights / _LOG_ODDS_SPAN,
     }
     return TankNetwork(cases.scene, {**inputs.arrays, **arrays})

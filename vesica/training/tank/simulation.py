@@ -12,10 +12,12 @@ from reconstruction.classifiers.fitted import Floats
 from reconstruction.grid import Grid
 from reconstruction.model import Model
 from reconstruction.scenes import Scene, load_scene
+from reconstruction.tank_geometry import tank_grid
 from vesica.training.tank.cases import Cases
 from vesica.training.work import check_seed
 
-MAX_CASES = 100_000
+MAX_VALUES = 250_000_000
+"""Cases times elements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,9 @@ def simulate(scene: Scene | str | Path, cases: int, seed: int = 0) -> Simulation
     """Cases of a tank scene that no model has seen: no training uses these random numbers or meshes."""
     scene = scene if isinstance(scene, Scene) else load_scene(scene)
     check_seed(seed)
-    if not 1 <= cases <= MAX_CASES:
-        raise ValueError(f"ask for 1 to {MAX_CASES} cases, not {cases}")
+    most = MAX_VALUES // len(tank_grid(scene.tank))
+    if not 1 <= cases <= most:
+        raise ValueError(f"ask for 1 to {most} cases of scene {scene.name!r}, not {cases}")
     with tempfile.TemporaryDirectory() as scratch:
         simulated = Cases.simulate(scene, cases, seed, Path(scratch), unseen=True)
     references_ohm, frames_ohm = simulated.measure(np.random.default_rng([seed, 5]))

@@ -16,6 +16,8 @@ SETTLE_S = 45.0
 """A jump's far side is the mean of this much quiet, unless the next jump comes sooner."""
 ONSET_S, ONSET_SIGMAS = 32.0, 3.5
 CALM_S, CALM_SIGMAS = 17.0, 1.0
+LURCH_S = 9.0
+"""There is no reading for this long after a sudden movement."""
 
 
 class Moment(NamedTuple):
@@ -37,23 +39,26 @@ class Cutter:
         self.jump_began_s = last_moment_s
         """Set from a jump's beginning until its far side has been cut."""
         self._jump_ended_s = -np.inf
-        self.is_jumping = self._lurching = False
+        self.is_jumping = False
+        self._lurched_s = -np.inf
 
     @property
     def is_moving(self) -> bool:
         """Whether the person moves too much for a reading. A void is no such movement."""
-        return self._lurching or self._motion.is_restless
+        lurched = bool(self._recent) and self._recent[-1].time_s - self._lurched_s < LURCH_S
+        return lurched or self._motion.is_restless
 
     def add(self, block: Block) -> list[Moment]:
         """The moments that this block completes."""
-        self._lurching = False
         if not self._recent or block.time_s - self._recent[-1].time_s > GAP_S:
             cut = self._begin_jump(len(self._stretch)) if self._stretch else []
             self._recent.clear()
             self._stretch = [block]
             self._end_jump(block.time_s)
         elif self._motion.is_sudden(self._recent[-1], block):
-            self._lurching = not self._motion.is_like_emptying(self._recent[-1], block)
+            # Amid restless movement, some steps look like emptying by chance.
+            if self.is_moving or not self._motion.is_like_emptying(self._recent[-1], block):
+                self._lurched_s = block.time_s
             # The block before may already hold the movement's first part.
             cut = self._begin_jump(max(len(self._stretch) - 1, 1))
             self._stretch = [block]

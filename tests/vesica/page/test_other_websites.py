@@ -13,10 +13,11 @@ TRY_EVERYTHING = """async (url) => {
   const attempt = (name, promise) => promise.then((ok) => ok && worked.push(name), () => {});
   const body = JSON.stringify({ id: "x", command: "enter", kind: "note", text: "from outside" });
   const commands = `${url}api/beds/bed-1/commands`;
-  await attempt("read", fetch(`${url}api/beds/bed-1/wears`).then((response) => response.ok));
-  await attempt("post", fetch(commands, { method: "POST", mode: "no-cors", body }).then((response) => response.ok));
+  const ok = (response) => response.ok;
+  await attempt("read", fetch(`${url}api/beds/bed-1/wears`).then(ok));
+  await attempt("post", fetch(commands, { method: "POST", mode: "no-cors", body }).then(ok));
   const headers = { "Content-Type": "application/json" };
-  await attempt("command", fetch(commands, { method: "POST", headers, body }).then((response) => response.ok));
+  await attempt("command", fetch(commands, { method: "POST", headers, body }).then(ok));
   await attempt("socket", new Promise((open, failed) => {
     Object.assign(new WebSocket(`${url.replace("http", "ws")}api/live`), { onopen: open, onerror: failed });
   }));

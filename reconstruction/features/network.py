@@ -3,10 +3,13 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reconstruction.classifiers.fitted import Arrays, Floats
 from reconstruction.features.channels import Channels
 from reconstruction.scenes import Scene
+
+Pair = tuple[Floats, Floats]
 
 _CHANGE_COMPONENTS = 160
 _REFERENCE_COMPONENTS = 30
@@ -25,22 +28,28 @@ class NetworkInputs:
         self.count: int = arrays["change_axes"].shape[1] + 2 + arrays["reference_axes"].shape[1]
 
     @classmethod
-    def fit(cls, scene: Scene, references_ohm: Floats, frames_ohm: Floats) -> Self:
+    def fit(cls, scene: Scene, measured_ohm: Pair, exact_ohm: Pair) -> Self:
+        """From simulated references and frames, with a scanner's errors and without."""
         channels = Channels(scene)
-        usual = channels(references_ohm).mean(axis=0) * ~channels.driven
+        usual = channels(exact_ohm[0]).mean(axis=0) * ~channels.driven
         to_level = usual / (usual @ usual)
-        reference, change, _ = _compare(channels(references_ohm), channels(frames_ohm), to_level)
-        varying = reference - reference.mean(axis=0)
+        reference, change, _ = _compare(channels(measured_ohm[0]), channels(measured_ohm[1]), to_level)
+        exact_reference, exact_change, _ = _compare(channels(exact_ohm[0]), channels(exact_ohm[1]), to_level)
+
+        centre = reference.mean(axis=0)
         # Without a floor, the reference of a scene in which little varies would be all rounding and mesh.
-        reference_axes = _axes(scene, varying, 0.02 * reference.std())[:, -_REFERENCE_COMPONENTS:]
+        reference_axes = _axes(scene, reference - centre, reference - exact_reference, 0.02 * reference.std())
+        reference_axes = reference_axes[:, -_REFERENCE_COMPONENTS:]
+
         # Large objects by the wall would drown all other cases, so each case is scaled to one size.
-        size = np.linalg.norm(change @ _axes(scene, change, 1e-4 * change.std()), axis=1, keepdims=True)
-        change *= np.median(size) / (size + _TINY)
+        errors, floor = change - exact_change, 1e-4 * change.std()
+        size = np.linalg.norm(change @ _axes(scene, change, errors, floor), axis=1, keepdims=True)
+        scale = np.median(size) / (size + _TINY)
         arrays = {
             "to_level": to_level,
-            "change_axes": _axes(scene, change, 1e-4 * change.std())[:, -_CHANGE_COMPONENTS:],
+            "change_axes": _axes(scene, scale * change, scale * errors, floor)[:, -_CHANGE_COMPONENTS:],
             "reference_axes": reference_axes,
-            "reference_centre": reference.mean(axis=0) @ reference_axes,
+            "reference_centre": centre @ reference_axes,
         }
         return cls(scene, arrays)
 
@@ -94,7 +103,7 @@ def _compare(reference: Floats, frames: Floats, to_level: Floats) -> tuple[Float
     return reference, frames / np.copysign(np.abs(ratio * level) + _TINY, level) - reference, ratio
 
 
-def _axes(scene: Scene, values: Floats, floor: float) -> Floats:
+def _axes(scene: Scene, values: Floats, errors: Floats, floor: float) -> Floats:
     """From channels to the whitened principal components of their reciprocal part, the largest last.
 
     A tank reads the same when its driven and its measuring pair change places. Whatever does not is the
@@ -109,11 +118,12 @@ def _axes(scene: Scene, values: Floats, floor: float) -> Floats:
     strengths, bases = np.linalg.eigh(tanks.T @ tanks)
     reciprocal, faulty = bases[:, strengths > 1e-9], bases[:, strengths <= 1e-9]
 
-    covariance = values.T.astype(float) @ values / len(values) + floor**2 * np.eye(len(bases))
-    mended = reciprocal - faulty @ np.linalg.solve(
-        faulty.T @ covariance @ faulty, faulty.T @ covariance @ reciprocal
-    )
-    variances, axes = np.linalg.eigh(mended.T @ covariance @ mended)
+    def covariance(samples: Floats) -> NDArray[np.float64]:
+        return np.asarray(samples.T.astype(float) @ samples / len(samples) + floor**2 * np.eye(len(bases)))
+
+    with_faulty = faulty.T @ covariance(errors)
+    mended = reciprocal - faulty @ np.linalg.solve(with_faulty @ faulty, with_faulty @ reciprocal)
+    variances, axes = np.linalg.eigh(mended.T @ covariance(values) @ mended)
     whitening: Floats = (mended @ axes / np.sqrt(variances)).astype(np.float32)
     return whitening
 

@@ -13,6 +13,14 @@ from reconstruction.scenes.tank import Tank
 
 MAX_FILE_BYTES = 100_000
 _BUILT_IN = Path(__file__).parent
+_KINDS = 'give kind = "tank" or "pelvis"'
+_PLAIN_WORDS = {
+    "extra_forbidden": "no such setting",
+    "missing": "missing",
+    "tuple_type": "give a list, in square brackets",
+    "union_tag_invalid": _KINDS,
+    "union_tag_not_found": _KINDS,
+}
 
 
 class Scene(BaseModel):
@@ -93,7 +101,7 @@ def load_scene(name_or_path: str | Path) -> Scene:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"{path} is too large for a scene file; the limit is {MAX_FILE_BYTES} bytes")
     try:
-        settings: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = _in_lower_case(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         return Scene.model_validate({"name": path.stem[:64]} | settings)
     except ValidationError as error:
         raise ValueError(f"scene {path} needs mending: {describe(error)}") from None
@@ -101,11 +109,20 @@ def load_scene(name_or_path: str | Path) -> Scene:
         raise ValueError(f"scene {path} is not TOML in UTF-8: {error}") from None
 
 
+def _in_lower_case(value: Any) -> Any:
+    """Every key and word but the scene's own name."""
+    if isinstance(value, dict):
+        return {k.lower(): each if k.lower() == "name" else _in_lower_case(each) for k, each in value.items()}
+    if isinstance(value, list):
+        return [_in_lower_case(each) for each in value]
+    return value.lower() if isinstance(value, str) else value
+
+
 def describe(error: ValidationError) -> str:
     """The first few problems on one line, each with its setting's name as the file spells it."""
     problems = []
     for problem in error.errors()[:3]:
         setting = ".".join(str(part) for part in problem["loc"] if part not in ("tank", "pelvis"))
-        message = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        message = _PLAIN_WORDS.get(problem["type"], problem["msg"])
         problems.append(f"{setting}: {message.removeprefix('Value error, ')}".removeprefix(": "))
     return "; ".join(problems)

@@ -13,7 +13,7 @@ MAX_NODES = 30_000
 
 
 def _doubled(value: object) -> object:
-    return (value, value) if isinstance(value, int | float) else value
+    return (value, value) if isinstance(value, int | float | str) else value
 
 
 def _rising(pair: tuple[float, float]) -> tuple[float, float]:
@@ -114,7 +114,7 @@ class Errors(_Settings):
 
 class Training(_Settings):
     cases: int = Field(default=48_000, ge=100, le=1_000_000)
-    steps: int = Field(default=6500, ge=1, le=1_000_000)
+    steps: int = Field(default=6000, ge=1, le=1_000_000)
     width: int = Field(default=192, ge=8, le=1024)
     """Of the network."""
     mesh_mm: Positive | None = None

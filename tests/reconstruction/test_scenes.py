@@ -28,10 +28,15 @@ def test_a_file_as_windows_saves_it(tmp_path):
     assert load_scene(tmp_path / "tiny.toml") == scene_from(TINY_SCENE)
 
 
+def test_letter_case_and_quoted_numbers_do_not_matter():
+    typed = 'Name = "My Tank"' + TINY_SCENE.upper().replace("= 140", '= "140"')
+    assert scene_from(typed) == scene_from(TINY_SCENE, "My Tank")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("radius_mm", "radius", "domain.radius_mm: Field required.*domain.radius: no such setting"),
+        ("radius_mm", "radius", "domain.radius_mm: missing.*domain.radius: no such setting"),
         ("radius_mm = 140", "radius_mm = 0.14", "all lengths are in mm"),
         ("radius_mm = 140", "radius_mm = nan", "finite"),
         ("[15, 0]", "[15, 16]", "counted from 0 to 15"),
@@ -41,7 +46,7 @@ def test_a_file_as_windows_saves_it(tmp_path):
         ("conductive = 100", "conductive = 0.5", "above 1"),
         ("mesh_mm = 25", "mesh_mm = 0.01", "limit of 30000 nodes"),
         ("width_mm = 25", "width_mm = 25\nheights_mm = [10]", "one of `heights_mm` for each"),
-        ('"tank"', '"cube"', "'pelvis', 'tank'"),
+        ('"tank"', '"cube"', 'give kind = "tank" or "pelvis"'),
         ("0.019", "0,019", "not TOML.*line 8"),
         ("injections", "x = " + "[" * 5000 + "\ninjections", "not TOML"),
         ("injections", "#" * 100_000 + "\ninjections", "too large"),

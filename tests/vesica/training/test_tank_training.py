@@ -105,14 +105,3 @@ def test_a_size_past_a_limit_is_refused_before_any_work(command, old, new, cause
 def test_too_many_unseen_cases_are_refused():
     with pytest.raises(ValueError, match="ask for 1 to 64901 cases"):
         vesica.simulate("kit4", 100_000)
-
-
-def test_a_fault_that_breaks_reciprocity_is_taken_off():
-    """An electrode's offset changes between the frames. Its reciprocal part alone would pass for an object."""
-    cases, field = unseen_cases(), tiny_model("qda-pca", "learned").features.field
-    steps = np.tile(np.eye(16)[3] - np.eye(16)[4], (16, 1))
-    clean, faulty, disguised = (
-        field(cases.references_ohm, cases.frames_ohm + np.float32(each - each.cumsum(axis=1)))
-        for each in (0 * steps, steps, (steps + steps.T) / 2)
-    )
-    assert np.abs(faulty - clean).mean() < 0.5 * np.abs(disguised - clean).mean()

@@ -74,6 +74,12 @@ class Cases:
         """References and frames, in ohms."""
         return measure(self.scene, self.arrays["reference_ohm"], self.arrays["later_ohm"], rng)
 
+    def exact(self) -> tuple[Floats, Floats]:
+        """As a perfect scanner would measure them."""
+        source, sink = np.asarray(self.scene.injections).T
+        references, laters = self.arrays["reference_ohm"], self.arrays["later_ohm"]
+        return references[:, source] - references[:, sink], laters[:, source] - laters[:, sink]
+
     def inside(self, target: Target) -> NDArray[np.bool_]:
         """By case and element: whether the element's centre lies in an object of this kind."""
         bits = self.arrays["inside"][:, self.scene.tank.targets.index(target)]

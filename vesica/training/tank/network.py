@@ -44,7 +44,7 @@ class _Network(nn.Module):
 def learn_features(cases: Cases, seed: int, work_dir: Path) -> dict[Target, TankNetwork]:
     scene, tank = cases.scene, cases.scene.tank
     sample = cases[np.arange(10_000) % len(cases)]  # Few cases are measured again, by other scanners.
-    inputs = NetworkInputs.fit(scene, *sample.measure(np.random.default_rng([seed, 3])))
+    inputs = NetworkInputs.fit(scene, sample.measure(np.random.default_rng([seed, 3])), sample.exact())
     torch.manual_seed(seed)
     network = _Network(inputs.count, tank.training.width, cases.arrays["shares"][0].size)
 

@@ -4,20 +4,27 @@ import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from datetime import datetime
-from functools import partial
-from itertools import islice
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 MAX_LINE_CHARACTERS = 2**20
+DAY_S = 86_400
+_SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
 _SAMPLE_ROWS = 60
 _MISSING = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 
-_LIKE_A_VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/'’+\-eETZ]*([AaPp][Mm])?")
-_UNIT = re.compile(r"[(\[].*[)\]]|[mµu]?(s|l|v|a)|min|h|%|-|", re.IGNORECASE)
+_ONE_UNIT = r"([kcmµu]?(s|l|v|a|g|m|hz|ohm|Ω)|min|h|years|db|mmhg|°c|%)"
+_LIKE_A_VALUE = re.compile(rf"[-+−]?[.,]?\d[\d\s.,:/'’+\-eTZ]*([ap]m|{_ONE_UNIT})?", re.IGNORECASE)
+_UNIT = re.compile(rf"[(\[].*[)\]]|{_ONE_UNIT}(/{_ONE_UNIT})?|-|", re.IGNORECASE)
 _SPELLING = {
     ".": re.compile(r"[-+]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII),
     ",": re.compile(r"[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?", re.ASCII),
@@ -64,19 +71,21 @@ class Table:
     def rows(self) -> Iterator[Row]:
         start, stop = self._columns.start, self._columns.stop
         for line, cells in _rows(self.path, self._separator):
-            if line < self._first_line or cells[start:stop] == self.header:
+            within = cells if (start, stop) == (0, len(cells)) else cells[start:stop]
+            if line < self._first_line or within == self.header:
                 continue
             if any(cells[:start]) or any(cells[stop:]):
                 raise TableError(
                     f"{self.path}, line {line}: there are cells outside the table's {self.width} columns; "
                     "remove them, or put quotes round values that hold the separator"
                 )
-            yield Row(line, cells[start:stop] + [""] * (stop - max(start, len(cells))))
+            within += [""] * (self.width - len(within))
+            yield Row(line, within)
 
     def number(self, row: Row, column: int) -> float | None:
         if row.cells[column].lower() in _MISSING:
             return None
-        readings = _readings(row.cells[column])
+        readings = _readings(row.cells[column]) or _readings(self._without_unit(row, column))
         if len(set(readings.values())) == 1:
             return readings.popitem()[1]
         if not readings:
@@ -89,27 +98,52 @@ class Table:
             raise self.error(row, column, f"could be {choices}; save it with a different number of decimals")
         return readings[mark]
 
-    def numbers(self, row: Row, columns: Sequence[int]) -> list[float]:
-        """Cells that must all be filled. Many times quicker than `number` on each."""
-        text = "\n".join([row.cells[column] for column in columns])
+    def filled(self, row: Row, column: int) -> float:
+        if (value := self.number(row, column)) is None:
+            raise self.error(row, column, "is no value; the file is cut short, or the cell needs filling")
+        return value
+
+    def numbers(self, rows: Sequence[Row], columns: Sequence[int]) -> NDArray[np.float64]:
+        """By row and column, with NaN for an empty cell. Many times quicker than `number` on each."""
         mark = self._decimal_mark(None)
-        if mark == "." or "." not in text:
-            with suppress(ValueError):
-                values = list(map(float, (text.replace(",", ".") if mark == "," else text).split("\n")))
-                if math.isfinite(sum(values)) and len(values) == len(columns):
-                    return values
-        values = []
-        for column in columns:
-            if (value := self.number(row, column)) is None:
-                raise self.error(row, column, "is no value; the file is cut short, or the cell needs filling")
-            values.append(value)
-        return values
+        if len(columns) > 1:
+            cells_of = itemgetter(*columns)
+            lines = ["\t".join(cells_of(row.cells)) for row in rows]
+            if mark == "." or not any("." in line for line in lines):
+                lines = [line.replace(",", ".") for line in lines] if mark == "," else lines
+                with suppress(ValueError):
+                    values = np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
+                    if values.shape == (len(rows), len(columns)) and np.isfinite(values).all():
+                        return values
+            if len(rows) > 1:  # most rows may still be plain
+                return np.vstack([self.numbers([row], columns) for row in rows])
+        return np.array([[self.number(row, column) for column in columns] for row in rows], np.float64)
 
     def time_s(self, row: Row, column: int) -> float:
-        """Seconds from a number, a time of day, or a date. A date without a zone is in local time."""
+        """Seconds from a number, a time of day, or a date. A date without a zone is in local time.
+
+        A time of day belongs to the row's date, if the table has a column of those.
+        """
+        time_s = self._time_s(row, column)
+        if self._date is None or self._date == column or not _CLOCK.fullmatch(row.cells[column]):
+            return time_s
+        day_s = self._time_s(row, self._date)
+        if not _readings(row.cells[self._date]):
+            day = datetime.fromtimestamp(day_s)
+        elif 2e4 < day_s < 8e4:  # a spreadsheet's count of days
+            day = _SPREADSHEET_DAY_0 + timedelta(days=int(day_s))
+        else:
+            raise self.error(row, self._date, "is not a date; write it as 2025-01-31")
+        return (day + timedelta(seconds=time_s)).timestamp()
+
+    @cached_property
+    def _date(self) -> int | None:
+        return self.column("date")
+
+    def _time_s(self, row: Row, column: int) -> float:
         text = row.cells[column]
-        if _readings(text) or text.lower() in _MISSING:
-            return self.numbers(row, [column])[0]
+        if _readings(text) or text.lower() in _MISSING or _readings(self._without_unit(row, column)):
+            return self.filled(row, column)
         if clock := _CLOCK.fullmatch(text):
             return _seconds_of_day(*clock.groups())
         with suppress(ValueError, OverflowError):
@@ -131,6 +165,12 @@ class Table:
         return TableError(
             f"{self.path}, line {row.line}, column {name}: {row.cells[column][:40]!r} {problem}"
         )
+
+    def _without_unit(self, row: Row, column: int) -> str:
+        """A cell may repeat the unit that its column's name ends in, such as 120 mL under volume_ml."""
+        heading = " ".join(line[column] for line in (self.header, self.units) if line).lower()
+        unit = ["", *re.findall(r"[^\W\d_]+|%", heading)][-1]
+        return row.cells[column].lower().removesuffix(unit).rstrip()
 
     def _decimal_mark(self, column: int | None) -> str | None:
         """The mark of the first number, in a column or in the table, that can be read in only one way."""
@@ -166,25 +206,33 @@ def read_table(path: Path) -> Table:
     return Table(path, separator, [row.cells[start : columns.stop] for row in headings], first_line, columns)
 
 
+def is_date_or_time(cell: str) -> bool:
+    is_like_one = _CLOCK.fullmatch(cell) or _YEAR_LAST.match(cell) or _WHOLE_DATE.match(cell)
+    return bool(is_like_one) and not _readings(cell)
+
+
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def _rows(path: Path, separator: str) -> Iterator[Row]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        lines = _checked(path, iter(partial(file.readline, MAX_LINE_CHARACTERS), ""))
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            for cells in reader:
-                cells = list(map(str.strip, cells))
-                is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[2:])
-                if any(cells) and not (is_comment and (len(cells) == 1 or cells[0].startswith("# "))):
-                    yield Row(reader.line_num, cells)
-        except csv.Error as error:
-            raise TableError(
-                f"{path}, line {reader.line_num}: {error}; look for an unclosed quote"
-            ) from error
+def _rows(path: Path, separator: str) -> Generator[Row, None, None]:
+    with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        lines = enumerate(_checked(path, iter(partial(file.readline, MAX_LINE_CHARACTERS), "")), 1)
+        for number, line in lines:
+            if '"' in line or " " in line or not line.isascii() or (separator != "\t" and "\t" in line):
+                record = chain([line], (more for _, more in lines))  # a quoted cell can span lines
+                try:
+                    cells = list(
+                        map(str.strip, next(csv.reader(record, delimiter=separator, skipinitialspace=True)))
+                    )
+                except csv.Error as error:
+                    raise TableError(f"{path}, line {number}: {error}; look for an unclosed quote") from error
+            else:  # as programs write long tables, and several times quicker
+                cells = line.rstrip("\r\n").split(separator)
+            is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[2:])
+            if any(cells) and not (is_comment and (len(cells) == 1 or cells[0].startswith("# "))):
+                yield Row(number, cells)
 
 
 def _checked(path: Path, lines: Iterable[str]) -> Iterator[str]:
@@ -195,8 +243,7 @@ def _checked(path: Path, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _sample(path: Path, separator: str) -> list[Row]:
-    rows = _rows(path, separator)
-    with closing(rows):  # type: ignore[type-var]
+    with closing(_rows(path, separator)) as rows:
         return [row for row in islice(rows, _SAMPLE_ROWS) if not row.cells[0].lower().startswith("sep=")]
 
 

@@ -65,9 +65,9 @@ class Block:
             yield Frame(time_s, self.voltages[k], self.current_a[k], clipped)
 
 
-def in_blocks(frames: Iterable[Frame]) -> Iterator[Block]:
+def in_blocks(frames: Iterable[Frame], size: int = BLOCK_FRAMES) -> Iterator[Block]:
     frames = iter(frames)
-    while batch := list(islice(frames, BLOCK_FRAMES)):
+    while batch := list(islice(frames, size)):
         yield Block.of(batch)
 
 

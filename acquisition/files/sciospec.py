@@ -15,6 +15,7 @@ from acquisition.frame import Frame
 PREFERRED_FREQUENCY_HZ = 100e3
 MAX_FILE_BYTES = 2**26
 
+_BLOCK_FRAMES = 32  # few, because opening a folder reads its first block to vet it
 _RANGES_V = {1: 1.0, 2: 5.0, 3: 10.0}
 _FULLY_CLIPPED_V = 4 / np.pi  # the fundamental of a sine cut off at 1 V
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*\d\d?\s*[\r\n](.*[\r\n]+){1,2}\d{4}\.\d\d\.\d\d\.? ")
@@ -64,7 +65,7 @@ def read_eit(path: Path, frequency_hz: float | None = None) -> FrameFile:
         injections=first.injections,
         electrodes=first.frame.voltages.shape[1],
         count=len(numbered),
-        blocks=lambda: in_blocks(frames()),
+        blocks=lambda: in_blocks(frames(), _BLOCK_FRAMES),
         frequency_hz=first.frequency_hz,
     )
 

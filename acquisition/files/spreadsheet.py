@@ -11,7 +11,7 @@ import numpy as np
 
 from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FrameFile
 from acquisition.quality import Pairs
-from acquisition.tables import Row, Table, plain, read_table
+from acquisition.tables import DAY_S, Row, Table, plain, read_table
 
 DEFAULT_CURRENT_A = 1e-3
 _FEWEST_READINGS = 16
@@ -58,25 +58,26 @@ def read_sheet(path: Path) -> Sheet:
     volts = np.array(
         [_volts(f"{table.header[k]} {units.get(k, '')}") if table.header else 1.0 for k in columns]
     )
-    date, simulated = table.column("date"), table.column("simulated")
+    simulated = table.column("simulated")
 
     def time_s(row: Row) -> float:
-        if date is not None and date != time and ":" in row.cells[time]:
-            return table.time_s(row, date) + table.time_s(row, time)
-        return seconds * table.time_s(row, time)
+        return table.time_s(row, time) * (1 if ":" in row.cells[time] else seconds)
 
     def blocks(pairs: int) -> Iterator[Block]:
         rows, previous_s = table.rows(), time_s(first)
-        is_time_of_day = ":" in first.cells[time] and previous_s < 86400
+        is_time_of_day = ":" in first.cells[time] and previous_s < DAY_S
         while batch := list(islice(rows, BLOCK_FRAMES // 4)):
             times = np.array([time_s(row) for row in batch])
             if is_time_of_day:  # midnight starts the count again
-                times = np.unwrap(np.r_[previous_s, times], period=86400)[1:]
+                times = np.unwrap(np.r_[previous_s, times], period=DAY_S)[1:]
                 previous_s = times[-1]
             currents = np.full((len(batch), pairs), DEFAULT_CURRENT_A)
             if current:
-                currents[:] = current[1] * np.array([table.numbers(row, current[:1]) for row in batch])
-            values = (volts * [table.numbers(row, columns) for row in batch]).reshape(len(batch), pairs, -1)
+                currents[:] = current[1] * np.array([[table.filled(row, current[0])] for row in batch])
+            readings = table.numbers(batch, columns)
+            for row, column in np.argwhere(np.isnan(readings))[:1]:
+                table.filled(batch[row], columns[column])  # which names the empty cell
+            values = (volts * readings).reshape(len(batch), pairs, -1)
             with np.errstate(over="ignore"):  # what overflows is refused as not finite
                 block = Block(times, values.astype(np.float32), currents.astype(np.float32))
             yield block

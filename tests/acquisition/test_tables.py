@@ -46,6 +46,13 @@ def test_however_it_was_saved(table, text):
     assert [[row.cells[name], *(found.number(row, k) for k in numbers)] for row in found.rows()] == VALUES
 
 
+def test_a_quoted_cell_may_span_lines(table):
+    found = table('note,a,b\n"one\ntwo, three",1,\nx,2,3\n')
+    rows = list(found.rows())
+    assert [(row.line, row.cells[0]) for row in rows] == [(2, "one\ntwo, three"), (4, "x")]
+    assert str(found.numbers(rows, [1, 2]).tolist()) == "[[1.0, nan], [2.0, 3.0]]"
+
+
 def test_two_columns_under_titles_of_two_cells(table):
     found = table("Exported by,Ann\n\ntime,volume\n0,10\n1,20\n")
     assert (found.header, [row.line for row in found.rows()]) == (["time", "volume"], [4, 5])
@@ -96,6 +103,25 @@ def test_times(table):
     assert column_of(table, "time_s", cells) == [12.5, 3720, 3723.5, 123.5, 1800, utc_s]
 
 
+@pytest.mark.parametrize("date", ["2025-03-14", "14.03.2025", "45730"])
+def test_a_time_of_day_belongs_to_the_date_beside_it(table, date):
+    found = table(f"date;time\n{date};15:04\n")
+    assert found.time_s(next(found.rows()), 1) == datetime(2025, 3, 14, 15, 4).timestamp()
+
+
+def test_a_cell_may_repeat_its_column_s_unit_but_no_other(table):
+    found = table("volume_ml,share (%)\n120 mL,5%\n0.4 l,7\n")
+    first, second = found.rows()
+    assert found.numbers([first], [0, 1]).tolist() == [[120, 5]]
+    with pytest.raises(TableError, match="not a number"):
+        found.number(second, 0)
+
+
+def test_names_in_an_old_encoding_stay_apart(table):
+    found = table("name,ml\nMüller,1\nMöller,2\n".encode("cp1252"))
+    assert len({row.cells[0] for row in found.rows()}) == 2
+
+
 def test_day_and_month_are_settled_by_the_column_or_refused(table):
     assert column_of(table, "time_s", ["01/02/2025", "13/02/2025"])[0] == datetime(2025, 2, 1).timestamp()
     with pytest.raises(TableError, match="day/month or month/day"):
@@ -131,6 +157,6 @@ def test_numbers_come_back_with_any_separator_and_mark(tmp_path_factory, rows, s
         cells = ([f"{value:.4f}".replace(".", mark) for value in row] for row in rows)
         csv.writer(file, delimiter=separator).writerows([["A title"], [], ["a", "b", "c"], *cells])
     found = read_table(path)
-    assert [found.numbers(row, range(3)) for row in found.rows()] == [
+    assert found.numbers(list(found.rows()), range(3)).tolist() == [
         pytest.approx(row, abs=1e-4) for row in rows
     ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from acquisition.recording import StoredReading
 from vesica.history import History
 from vesica.messages.state import Reading
-from vesica.studies.cohort import Cohort, Wearer, is_recording, read_time_s
+from vesica.studies.cohort import Cohort, Wearer, is_recording
 from vesica.studies.spreadsheets import Names, open_table, required_column
 
 MAX_CHECK_ML = 5000
@@ -35,7 +35,7 @@ def add_checks(cohort: Cohort, path: Path) -> None:
     time_at = required_column(table, "time_s", "time", "datetime", "timestamp")
     ml_at = required_column(table, "ml", "volume_ml", "check_ml", "reference_ml", "volume")
     for row, wearer in cohort.rows_of(table, rows, time_at):
-        time_s, [ml] = read_time_s(table, row, time_at), table.numbers(row, [ml_at])
+        time_s, ml = table.time_s(row, time_at), table.filled(row, ml_at)
         if not 0 <= ml <= MAX_CHECK_ML:
             raise table.error(row, ml_at, f"is not a volume from 0 to {MAX_CHECK_ML} mL; correct it")
         if wearer.checks_ml.setdefault(time_s, ml) != ml:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vesica.studies.dataset import is_simulated, read_values
+from vesica.studies.dataset import is_simulated
 from vesica.studies.estimators import IntervalClassifier
 from vesica.studies.saving import SavedClassifier
 from vesica.studies.spreadsheets import Names, open_table, required_column
@@ -20,7 +20,7 @@ def classify_table(
         header.index(name) if header.count(name) == 1 else required_column(table, name)
         for name in saved.columns
     ]
-    values = read_values(table, rows, inputs)
+    values = table.numbers(rows, inputs)
     empty, needed, pooling = np.isnan(values), list(inputs), {}
     if saved.pool_by:
         names = Names()

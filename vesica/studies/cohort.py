@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from tqdm import tqdm
@@ -20,8 +19,6 @@ from vesica.messages.state import Reading
 from vesica.monitor.monitor import Monitor
 from vesica.monitor.replay import Replay
 from vesica.studies.spreadsheets import PERSON_COLUMNS, Names
-
-DAY_S = 86_400
 
 
 @dataclass(eq=False)
@@ -80,7 +77,7 @@ class Cohort:
         for row in rows:
             wearers = list(self) if key_at is None else known[names.of(row.cells[key_at])]
             if time_at is not None:
-                time_s = read_time_s(table, row, time_at)
+                time_s = table.time_s(row, time_at)
                 wearers = [wearer for wearer in wearers if wearer.start_s <= time_s < wearer.end_s]
             if not wearers:
                 unmatched.append(row.line)
@@ -96,6 +93,7 @@ class Cohort:
         if len(unmatched) == len(rows):
             example = next(iter(self), None)
             hint = f"; the first is {example.recording}, worn by {example.person}" if example else ""
+            hint += ". Write times as 2025-01-31 14:05" * (time_at is not None)
             raise ValueError(
                 f"no row of {table.path} has the name and time of a wear in these recordings{hint}"
             )
@@ -115,6 +113,10 @@ class Cohort:
                 person = wear.person or (name if len(wears) == 1 else f"{name} wear {number}")
                 # While the monitor asks who wears the belt, the frames may be someone else's.
                 end_s = wear.unconfirmed_since_s or wear.ended_s or math.inf
+                if wear.unconfirmed_since_s:
+                    self.notes.append(
+                        f"The end of {person}'s wear is left out: nobody confirmed who wore it."
+                    )
                 checks = {e.time_s: e.ml or 0.0 for e in history.entries(wear.id) if e.kind == "check"}
                 limit_ml = wear.limits.full_ml
                 wearers.append(
@@ -125,11 +127,3 @@ class Cohort:
 
 def is_recording(path: Path) -> bool:
     return format_of(path) == "recording"
-
-
-def read_time_s(table: Table, row: Row, column: int) -> float:
-    """A time of day belongs to the row's date, if the table has a column of those."""
-    time_s, date_at = table.time_s(row, column), table.column("date")
-    if date_at in (None, column) or time_s >= DAY_S or ":" not in row.cells[column]:
-        return time_s
-    return (datetime.fromtimestamp(table.time_s(row, date_at or 0)) + timedelta(seconds=time_s)).timestamp()

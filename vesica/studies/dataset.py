@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.tables import Row, Table, plain
+from acquisition.tables import Row, Table, TableError, is_date_or_time, plain
 from vesica.studies.estimators.base import Floats, Indices
 from vesica.studies.spreadsheets import PERSON_COLUMNS, Names, open_table, required_column
 
@@ -18,7 +18,8 @@ MAX_FEATURES = 1000
 
 # These say which row it is. As features they would only tell who was recorded when.
 _BOOKKEEPING = {
-    plain(name) for name in (*PERSON_COLUMNS, "", "id", "recording", "simulated", "start_s", "end_s")
+    *map(plain, PERSON_COLUMNS),
+    *("", "id", "index", "row", "unnamed0", "date", "recording", "simulated", "starts", "ends"),
 }
 _STARTS_AS_NUMBER = re.compile(r"\W*\d")
 
@@ -93,7 +94,7 @@ def read_dataset(
         column
         for column in others
         if plain(table.header[column]) not in _BOOKKEEPING
-        and any(_STARTS_AS_NUMBER.match(row.cells[column]) for row in rows)
+        and any(_is_like_a_number(row.cells[column]) for row in rows)
     ]
     if not 0 < len(features) <= MAX_FEATURES:
         raise ValueError(
@@ -106,7 +107,10 @@ def read_dataset(
     if unused := [table.header[column] or "(no name)" for column in others if column not in features]:
         notes.append(f"Not measurements, so not used: {', '.join(unused)}.")
 
-    values = read_values(table, rows, features, "correct it, or leave the column out with --ignore")
+    try:
+        values = table.numbers(rows, features)
+    except TableError as error:
+        raise TableError(f"{error}, or leave the column out with --ignore") from None
     names = Names(), Names()
     labels = np.array([names[0].of(row.cells[label_at]) for row in rows])
     people = np.array(
@@ -137,23 +141,13 @@ def read_dataset(
     )
 
 
-def read_values(table: Table, rows: list[Row], columns: list[int], remedy: str = "correct it") -> Floats:
-    """NaN stands for an empty cell."""
-    values = np.empty((len(rows), len(columns)))
-    for out, row in zip(values, rows, strict=True):
-        try:
-            out[:] = table.numbers(row, columns)
-        except ValueError:
-            try:
-                out[:] = [table.number(row, column) for column in columns]
-            except ValueError as error:
-                raise ValueError(str(error).replace("correct it", remedy)) from None
-    return values
-
-
 def is_simulated(table: Table, rows: list[Row]) -> bool:
     column = table.column("simulated")
     return column is not None and any(row.cells[column].lower() in ("yes", "true", "1") for row in rows)
+
+
+def _is_like_a_number(cell: str) -> bool:
+    return bool(_STARTS_AS_NUMBER.match(cell)) and not is_date_or_time(cell)
 
 
 def _matching(table: Table, pattern: str) -> list[int]:

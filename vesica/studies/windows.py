@@ -11,7 +11,7 @@ import numpy as np
 from acquisition.frame import Frame
 from reconstruction.scenes.pelvis import Pelvis
 from vesica.studies.agreement import Floats
-from vesica.studies.cohort import Cohort, Wearer, read_time_s
+from vesica.studies.cohort import Cohort, Wearer
 from vesica.studies.measurements import Belt, texture
 from vesica.studies.spreadsheets import PERSON_COLUMNS, open_table
 
@@ -55,8 +55,8 @@ def read_spans(cohort: Cohort, path: Path | None) -> list[Span]:
     copied = [column for column in range(table.width) if column not in taken and table.header[column]]
     spans: dict[Wearer, list[tuple[Span, int]]] = {wearer: [] for wearer in cohort}
     for row, wearer in cohort.rows_of(table, rows, start_at):
-        start_s = wearer.start_s if start_at is None else read_time_s(table, row, start_at)
-        end_s = wearer.end_s if end_at is None else min(read_time_s(table, row, end_at), wearer.end_s)
+        start_s = wearer.start_s if start_at is None else table.time_s(row, start_at)
+        end_s = wearer.end_s if end_at is None else min(table.time_s(row, end_at), wearer.end_s)
         if end_s <= start_s:
             raise table.error(row, end_at or 0, "is not after the row's start; correct it")
         labels = {table.header[column]: row.cells[column] for column in copied}

@@ -8,7 +8,7 @@ from vesica.cli import main
 from vesica.studies.dataset import read_dataset
 
 HEADER = ["Patient", "ward", "group", "weight (kg)", "residual_ml"]
-CLASSES = ["=normal", "<b>retention</b>"]
+CLASSES = ["=normal", "in <b>retention</b>"]
 
 
 def lines():
@@ -66,7 +66,7 @@ def test_the_report_has_the_findings_and_labels_stay_text(study):
     assert "<b>" not in page
     assert {row["label"] for row in csv.DictReader(io.StringIO((study / "verdicts.csv").read_text()))} == {
         "'=normal",
-        "<b>retention</b>",
+        CLASSES[1],
     }
 
 
@@ -108,6 +108,13 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(tmp_path):
     )
     for name in ("columns", "rows", "labels", "people"):
         assert np.array_equal(getattr(messy, name), getattr(clean, name))
+
+
+def test_dates_and_row_numbers_are_not_features(tmp_path):
+    rows = [[str(n), f"2025-03-{n + 1:02}", f"{n}:30", *row] for n, row in enumerate(lines())]
+    data = read_dataset(write(tmp_path / "t.csv", [["Index", "seen", "at", *HEADER], *rows]), "group")
+    assert data.columns == HEADER[3:]
+    assert "Index, seen, at, ward" in data.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ class MixtureBayesClassifier(StudyClassifier):
                     loss, self.features_, gaussians = new_loss, features, clusters
 
         self.owners_ = labels[np.unique(gaussians, return_index=True)[1]]
-        sums = _moments(rows[:, self.features_], gaussians).sum(axis=-1)
+        sums = _sums(rows[:, self.features_], gaussians)
         self.shares_, self.means_, self.variances_ = _estimate(sums, self.owners_)
 
     def _probability(self, rows: Floats) -> Floats:
@@ -108,7 +108,7 @@ def _split_clusters(rows: Floats, most: int) -> Indices:
         sizes = np.bincount(trial, minlength=count)
         if sizes.min() < _LEAST_ROWS:
             break
-        _, means, variances = _estimate(_moments(rows, trial).sum(axis=-1), np.zeros(count, dtype=np.intp))
+        _, means, variances = _estimate(_sums(rows, trial), np.zeros(count, dtype=np.intp))
         bic = sizes @ (np.log(variances).sum(axis=0) - 2 * np.log(sizes / len(rows)))
         bic += count * (2 * rows.shape[1] + 1) * np.log(len(rows))
         if bic < best:
@@ -127,8 +127,16 @@ def _split_clusters(rows: Floats, most: int) -> Indices:
 
 def _moments(rows: Floats, gaussians: Indices) -> Floats:
     """Each row's part in the count, sum and sum of squares, shaped (3, feature, Gaussian, row)."""
-    powers = np.stack([np.ones_like(rows.T), rows.T, rows.T**2])
-    return np.asarray(powers[:, :, None] * (np.arange(gaussians.max() + 1)[:, None] == gaussians))
+    return np.asarray(_powers(rows)[:, :, None] * (np.arange(gaussians.max() + 1)[:, None] == gaussians))
+
+
+def _sums(rows: Floats, gaussians: Indices) -> Floats:
+    """The sum of `_moments` over the rows, without holding them."""
+    return np.asarray(_powers(rows) @ np.eye(gaussians.max() + 1)[gaussians])
+
+
+def _powers(rows: Floats) -> Floats:
+    return np.stack([np.ones_like(rows.T), rows.T, rows.T**2])
 
 
 def _estimate(sums: Floats, owners: Indices) -> tuple[Floats, Floats, Floats]:

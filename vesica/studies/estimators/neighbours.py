@@ -45,10 +45,12 @@ class NeighboursClassifier(StudyClassifier):
             kept = reduce_references(rows, labels)
             self.k_, self.references_, self.labels_ = 1, rows[kept], labels[kept]
         else:
-            asked = _sample(labels, 1000)
-            distances = cdist(rows[asked], rows, "sqeuclidean")
-            distances[people[asked, None] == people] = np.inf
-            self.k_ = int(self._losses_by_k(distances, labels[asked], labels).argmin()) + 1
+            asked, voters = _sample(labels, 1000), []
+            for part in np.array_split(asked, 1 + len(asked) * len(rows) // _SEARCH_CELLS):
+                distances = cdist(rows[part], rows, "sqeuclidean")
+                distances[people[part, None] == people] = np.inf
+                voters.append(self._voters(distances, labels, people))
+            self.k_ = int(self._losses_by_k(np.vstack(voters), labels[asked]).argmin()) + 1
             self.references_, self.labels_ = rows, labels
 
     def _probability(self, rows: Floats) -> Floats:
@@ -62,16 +64,19 @@ class NeighboursClassifier(StudyClassifier):
         votes = (voters.T[:, None] == np.arange(len(self.classes_))[:, None]) * ballots
         return np.asarray(votes.cumsum(axis=0) / ballots.cumsum(axis=0))
 
-    def _losses_by_k(self, distances: Floats, truth: Indices, labels: Indices) -> Floats:
-        """The leave-one-out loss of every k at once. A person is infinitely far from their own rows."""
-        most = int(np.clip(np.isfinite(distances).sum(axis=1).min(), 1, self.max_k))
+    def _losses_by_k(self, voters: Indices, truth: Indices) -> Floats:
+        """The leave-one-out loss of every k at once."""
+        return brier_loss(self._vote_shares(voters), truth, balanced_weights(truth))
+
+    def _voters(self, distances: Floats, labels: Indices, people: Indices) -> Indices:
+        """The classes of each row's nearest. A person is infinitely far from their own rows."""
+        most = int(np.clip(len(people) - np.bincount(people).max(), 1, self.max_k))
         # Sorting plain numbers is several times faster than sorting indices. Positive floats order as
         # their bits do, so the class can ride along in the lowest ones.
         class_bits = (1 << (len(self.classes_) - 1).bit_length()) - 1
         keys = np.abs(distances, dtype=np.float32).view(np.int32) & ~class_bits | labels.astype(np.int32)
         keys.partition(most - 1, axis=1)
-        voters = (np.sort(keys[:, :most], axis=1) & class_bits).astype(np.intp)
-        return brier_loss(self._vote_shares(voters), truth, balanced_weights(truth))
+        return (np.sort(keys[:, :most], axis=1) & class_bits).astype(np.intp)
 
     def _select(self, rows: Floats, labels: Indices, people: Indices) -> Indices:
         """Of the sets of features that the searches pass through, the one with the best k."""
@@ -82,7 +87,7 @@ class NeighboursClassifier(StudyClassifier):
         best, chosen = np.inf, np.arange(len(gaps))
         for direction in SELECTIONS[self.selection]:
             for features, distances in _search(gaps, own, labels, direction):
-                if (loss := self._losses_by_k(distances, labels, labels).min()) < best:
+                if (loss := self._losses_by_k(self._voters(distances, labels, people), labels).min()) < best:
                     best, chosen = loss, features
         return chosen
 

@@ -3,7 +3,7 @@
 import math
 
 from acquisition.recording import Recording
-from vesica.messages.events import Entry, Event, VoidEvent, event_adapter
+from vesica.messages.events import Entry, Event, event_adapter
 from vesica.messages.state import Wear
 
 
@@ -15,9 +15,6 @@ class History(Recording):
     def events(self, wear: str | None = None) -> list[Event]:
         """The latest revision of each event, in order of time: all of them, or one wear's."""
         return [event_adapter().validate_json(document) for document in self.event_documents(wear)]
-
-    def voids(self, wear: str | None = None) -> list[VoidEvent]:
-        return [event for event in self.events(wear) if isinstance(event, VoidEvent)]
 
     def entries(self, wear: str | None = None) -> list[Entry]:
         """What staff entered and did not withdraw."""

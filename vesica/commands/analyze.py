@@ -36,6 +36,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.maps_every is not None and not args.maps_every >= 0:
         raise ValueError(f"--maps-every takes seconds, 0 or more, not {args.maps_every:g}")
+    if args.out.exists() and not args.out.is_dir():
+        raise ValueError(f"{args.out} is a file; give --out a folder")
     model = load_model(args.model)
     if not model.scene.has_person:
         raise ValueError(f"scene {model.scene.name} has no person to monitor; use vesica reconstruct")

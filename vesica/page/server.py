@@ -46,8 +46,9 @@ async def serve_page(
         try:
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
+            cause = str(error.strerror).rpartition(": ")[2]
             raise OSError(
-                f"the page cannot listen on {host} port {port} ({error.strerror}); choose another --http-port"
+                f"the page cannot listen on {host} port {port} ({cause}); choose another --http-port or host"
             ) from None
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         yield f"http://{f'[{name}]' if ':' in name else name}:{runner.addresses[0][1]}/"

@@ -62,7 +62,8 @@ async def test_each_wear_has_its_own_frames_readings_and_diary(bedside):
         volumes = [[r.volume_ml for r in history.readings(*span(wear)) if not r.reason] for wear in wears]
         assert volumes == [[300, 320, 70], [200, 220, 70]]
         assert [history.frame_count(*span(wear)) for wear in wears] == [3, 3]
-        assert [[void.voided_ml for void in history.voids(wear.id)] for wear in wears] == [[250], [150]]
+        voided = [[e.voided_ml for e in history.events(wear.id) if e.kind == "void"] for wear in wears]
+        assert voided == [[250], [150]]
     assert [point.volume_ml for point in await bedside.bed.trend(0, bedside.time_s + 1)] == [200, 220, 70]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import random
+import re
 import resource
 import signal
 import sqlite3
@@ -20,7 +21,7 @@ from acquisition.files import open_frames
 from reconstruction.model_file import save_model
 from simulators.scanner import Replay, virtual_scanner
 from vesica import simulate
-from vesica.cli import main
+from vesica.cli import EXTRAS, main
 from vesica.daemon.settings import BrokerAddress
 from vesica.history import History
 
@@ -212,3 +213,11 @@ async def test_watch_says_when_there_is_no_broker():
     async with vesica("watch", "--broker", BrokerAddress("127.0.0.1", free_port())) as watch:
         assert await watch.ended() == 1
         assert "start the daemon" in watch.output
+
+
+async def test_the_demo_imports_no_extra_and_nothing_that_only_linux_has():
+    async with vesica("demo", "--link", "tcp", "--rate-hz", 25, PYTHONPROFILEIMPORTTIME="1") as demo:
+        await demo.printed(r"wear \w+ started")
+        await demo.ended(signal.SIGINT)
+    imported = set(re.findall(r"^import time:.*\| +(\w+)", demo.output, re.MULTILINE))
+    assert "amqtt" in imported and not imported & {*EXTRAS, "dbus_fast", "pty", "tty"}

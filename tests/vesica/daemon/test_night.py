@@ -74,7 +74,7 @@ async def test_a_whole_night_over_mqtt(tmp_path):
     assert {"full", "electrode_off"} <= raised <= {"filling", "full", "electrode_off", "no_reading"}
 
     with History(tmp_path / "data" / "bed-1.vesica") as history:
-        assert [void.model_dump() for void in history.voids(wear)] == voids
+        assert [event.model_dump() for event in history.events(wear) if event.kind == "void"] == voids
         read = [r for r in history.readings(EVENING_S + VOIDED_S) if r.volume_ml is not None]
     errors_ml = [r.volume_ml - night.person.volume_ml(r.time_s - EVENING_S) for r in read]
     assert np.abs(errors_ml).mean() < 75 and len(read) > 0.9 * (MORNING_S - VOIDED_S) / 10
@@ -118,4 +118,5 @@ def test_analyze_writes_a_row_for_each_frame_and_uses_marks_only_from_their_time
 
     assert main(["analyze", files[0], "--out", str(tmp_path)]) == 0
     assert not (tmp_path / "plain" / "maps.npz").exists()
+    assert main(["analyze", files[0], "--out", files[1]]) == 1
     assert main(["analyze", files[0], files[0], "--out", str(tmp_path)]) == 1

@@ -45,9 +45,10 @@ function bar(alarm, state, ringing, controls) {
   );
 }
 
-function state({ since_s, latched, acknowledged_s }) {
+function state({ kind, since_s, latched, acknowledged_s }) {
   if (acknowledged_s !== null) return `✓ acknowledged at ${clock(acknowledged_s)}`;
-  return latched ? `at ${clock(since_s)}, not any more` : `since ${clock(since_s)}`;
+  if (!latched) return `since ${clock(since_s)}`;
+  return `at ${clock(since_s)}${kind === "high_residual" ? "" : ", not any more"}`; // a residual is still there
 }
 
 /** The command names the wear that the button was drawn for, so it cannot reach the next person's. */

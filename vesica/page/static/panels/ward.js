@@ -12,6 +12,8 @@ const STOPPED = { priority: "medium", message: "Not monitored", acknowledged_s: 
 const tiles = new Map();
 let sorted = { ranks: "", at_s: 0 };
 
+const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+
 /** The most urgent alarm, and of equals one that nobody has answered. */
 const alarmOf = (bed) => [...(bed.lost ? [STOPPED] : []), ...bed.alarms.active].sort((a, b) => weight(b) - weight(a))[0];
 
@@ -40,9 +42,9 @@ function drawTile(bed) {
   const tile = tiles.get(bed.name);
   const [who, figure, detail, meter, state] = tile.children;
   const [alarm, reading] = [alarmOf(bed), bed.volume];
-  const person = bed.wear ? personOf(bed) : "";
+  const person = bed.wear?.person || bed.wear?.unconfirmed_since_s ? personOf(bed) : "";
   const volume = reading ? rounded(reading.volume_ml) : NO_FIGURE;
-  const soon = reading?.time_to_limit_s ? ` · full in ${timeToLimit(reading).toLowerCase()}` : "";
+  const soon = reading?.time_to_limit_s ? ` · ${unbroken(`full in ${timeToLimit(reading).toLowerCase()}`)}` : "";
   tile.className = `tile ${alarm?.priority ?? ""} ${reading ? "" : "absent"}`;
   state.className = `state ${alarm?.acknowledged_s === null ? "ringing" : ""}`;
   show(who, person, () => [html("strong", {}, bed.name), html("span", {}, person)]);

@@ -1,4 +1,4 @@
-"""The figures of docs/studies.md.
+"""The figures of docs/studies.md, and the classifiers' speed.
 
 Example: python benchmarks/studies.py walk-through
 """
@@ -10,10 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -62,25 +63,47 @@ def chance() -> None:
         print(f"{runs[0].method:24}{np.mean(scores):.2f}  {np.std(scores):.2f}  {above}")
 
 
+def fit_s(estimator: object, *data: np.ndarray) -> float:
+    started_s = time.process_time()
+    with threadpool_limits(1):
+        estimator.fit(*data)
+    return time.process_time() - started_s
+
+
 def speed() -> None:
     rows, labels = load_wine(return_X_y=True)
-
-    def seconds(estimator: object) -> float:
-        started_s = time.process_time()
-        estimator.fit(scale(rows), labels)
-        return time.process_time() - started_s
-
-    print("\nA forward search on the wine table, against SequentialFeatureSelector with five folds")
+    print(
+        "\n| Forward search on the wine table | Vesica | `SequentialFeatureSelector` | Its time over ours |"
+    )
+    print("| --- " * 4 + "|")
     for ours, peer in (
         (MixtureBayesClassifier(), GaussianNB()),
         (NeighboursClassifier("forward"), KNeighborsClassifier()),
     ):
-        with threadpool_limits(1):
-            ours_s, peer_s = (
-                min(seconds(each) for _ in range(3))
-                for each in (ours, SequentialFeatureSelector(peer, tol=0.002))
-            )
-        print(f"{type(ours).__name__:24}{peer_s / ours_s:.0f} times as fast")
+        ours_s, peer_s = (
+            min(fit_s(each, scale(rows), labels) for _ in range(2))
+            for each in (ours, SequentialFeatureSelector(peer, tol=0.002))
+        )
+        print(f"| `{type(ours).__name__}` | {ours_s:.2g} s | {peer_s:.2g} s | {peer_s / ours_s:.0f} |")
+
+    def cost(estimator: object, count: int) -> tuple[float, float]:
+        data = *make_classification(count, 20, n_informative=6, random_state=0), np.arange(count) % 40
+        seconds = fit_s(estimator, *data)
+        tracemalloc.start()
+        estimator.fit(*data)
+        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        return seconds, peak_mb
+
+    print(
+        "\n| One fit to 20 features of 40 people | 3,000 rows | 30,000 rows | Growth |\n" + "| --- " * 4 + "|"
+    )
+    for estimator in methods(2).values():
+        (small_s, small_mb), (large_s, large_mb) = cost(estimator, 3_000), cost(estimator, 30_000)
+        print(
+            f"| `{type(estimator).__name__}` | {small_s:.2g} s, {small_mb:.0f} MB | {large_s:.2g} s, "
+            f"{large_mb:.0f} MB | {large_s / small_s:.1f} in time, {large_mb / small_mb:.1f} in memory |"
+        )
 
 
 def walk_through() -> None:

@@ -205,7 +205,8 @@ def pack_microvolts(microvolts: ArrayLike) -> bytes:
 
 def unpack_microvolts(readings: bytes) -> NDArray[np.int32]:
     # Each is read as the top three bytes of four, so the shift keeps its sign.
-    return np.ndarray(len(readings) // READING_BYTES, "<i4", b"\0" + readings, strides=READING_BYTES) >> 8
+    padded = np.ndarray(len(readings) // READING_BYTES, "<i4", b"\0" + readings, strides=READING_BYTES)
+    return np.asarray(padded >> 8)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ import matplotlib.style
 from cycler import cycler
 from matplotlib.figure import Figure
 
+from acquisition.saving import draft_of
+
 # Okabe and Ito's palette, which readers with any kind of colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 
@@ -101,5 +103,5 @@ class Report:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)
-        path.write_text("\n".join(self._parts) + "\n</html>\n", encoding="utf-8")
+        with draft_of(path) as draft:
+            draft.write_text("\n".join(self._parts) + "\n</html>\n", encoding="utf-8")

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FileMark, FrameFile, MarkKind
 from acquisition.files.vetting import DIFFERENCES
+from acquisition.saving import draft_of
 
 FORMAT_VERSION = 1
 MAX_BYTES_AT_ONCE = 2**28
@@ -181,18 +182,11 @@ def _blocks(path: Path, readings: str, count: int, pairs: int, has_flags: bool) 
 
 def write_npz(path: Path, file: FrameFile) -> None:
     """Write the whole file or, if anything fails, leave what was there."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {path.parent} to write {path.name} in; create it")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".vesica-") as folder:
-        draft = Path(folder) / "draft.npz"
-        draft.touch(0o600)
-        with zipfile.ZipFile(draft, "w") as archive:
-            _write_frames(archive, file, folder)
-            for name, value in _small_arrays(file).items():
-                with archive.open(f"{name}.npy", "w") as member:
-                    npy.write_array(member, np.asarray(value), allow_pickle=False)
-        draft.replace(path)
+    with draft_of(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
+        _write_frames(archive, file, draft.parent)
+        for name, value in _small_arrays(file).items():
+            with archive.open(f"{name}.npy", "w") as member:
+                npy.write_array(member, np.asarray(value), allow_pickle=False)
 
 
 def _small_arrays(file: FrameFile) -> dict[str, Any]:
@@ -205,7 +199,7 @@ def _small_arrays(file: FrameFile) -> dict[str, Any]:
     return arrays
 
 
-def _write_frames(archive: zipfile.ZipFile, file: FrameFile, folder: str) -> None:
+def _write_frames(archive: zipfile.ZipFile, file: FrameFile, folder: Path) -> None:
     """Store one current for the whole file, as readers expect, and scale each injection's volts to it."""
 
     @contextmanager

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ def read_eit(path: Path, frequency_hz: float | None = None) -> FrameFile:
 
     return FrameFile(
         name=path.resolve().name if path.is_dir() else path.stem,
-        injections=first.injections,
+        injections=first.injections.copy(),
         electrodes=first.frame.voltages.shape[1],
         count=len(numbered),
         blocks=lambda: in_blocks(frames(), _BLOCK_FRAMES),
@@ -91,11 +92,10 @@ def _frame_files(folder: Path) -> list[tuple[int, Path]]:
 
 
 def _read(path: Path, frequency_hz: float | None) -> _Reading:
-    with path.open("rb") as file:
-        content = file.read(MAX_FILE_BYTES)
+    content = path.read_bytes() if path.stat().st_size <= MAX_FILE_BYTES else b""
     if not is_eit(content[:512]):
         raise FileError(
-            f"{path} is cut short, or not Sciospec's text format (Dräger's .eit is not supported)"
+            f"{path} is cut short, over 64 MB, or not Sciospec's text format (Dräger's .eit is not supported)"
         )
     try:
         return _parse(content.decode("utf-8-sig", errors="replace"), frequency_hz or PREFERRED_FREQUENCY_HZ)
@@ -119,15 +119,10 @@ def _parse(text: str, frequency_hz: float) -> _Reading:
     stride = int(rows) + 1
     if not (0 < rows <= len(body) and low_hz > 0 and high_hz > 0 and rate_hz > 0) or len(body) % stride:
         raise ValueError("its header does not fit its rows")
-    frequencies = (np.geomspace if is_log else np.linspace)(low_hz, high_hz, int(rows))
-    row = int(np.abs(np.log(frequencies / frequency_hz)).argmin())
-    injections = (
-        np.array([line.split() for line in body[::stride]], np.int64).reshape(len(body) // stride, 2) - 1
-    )
-    if len({len(line.split()) for k, line in enumerate(body) if k % stride}) > 1:
-        raise ValueError("its rows differ in length")
-    parts = np.array([line.replace(",", ".").split() for line in body[1 + row :: stride]], np.float64)
-    channels = parts.view(np.complex128)[:, _columns(header, injections)]
+    row, row_hz = _nearest_row(low_hz, high_hz, bool(is_log), int(rows), frequency_hz)
+    injections, columns = _layout(tuple(header[14:]), tuple(body[::stride]))
+    parts = np.loadtxt([line.replace(",", ".") for line in body[1 + row :: stride]], comments=None, ndmin=2)
+    channels = parts.view(np.complex128)[:, columns]
     clipped = _clipped(
         np.abs(channels), _RANGES_V.get(int(_number(header[10]))) if len(header) > 10 else None
     )
@@ -136,15 +131,26 @@ def _parse(text: str, frequency_hz: float) -> _Reading:
     currents = np.full(len(injections), current_a, np.float32)
     with np.errstate(over="ignore"):  # what overflows is refused as not finite
         frame = Frame(time_s, channels.real.astype(np.float32), currents, clipped if clipped.any() else None)
-    return _Reading(frame, injections, float(frequencies[row]), rate_hz)
+    return _Reading(frame, injections, row_hz, rate_hz)
 
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _columns(header: list[str], injections: NDArray[np.int64]) -> list[int]:
-    """Where the electrodes in use lie among the columns, which also hold channels with nothing attached."""
+@lru_cache(maxsize=1)  # a folder's files all say the same
+def _nearest_row(
+    low_hz: float, high_hz: float, is_log: bool, rows: int, wanted_hz: float
+) -> tuple[int, float]:
+    frequencies = (np.geomspace if is_log else np.linspace)(low_hz, high_hz, rows)
+    row = int(np.abs(np.log(frequencies / wanted_hz)).argmin())
+    return row, float(frequencies[row])
+
+
+@lru_cache(maxsize=1)
+def _layout(header: tuple[str, ...], pairs: tuple[str, ...]) -> tuple[NDArray[np.int64], list[int]]:
+    """The injections, and where the electrodes lie among the columns, which also hold unwired channels."""
+    injections = np.array([line.split() for line in pairs], np.int64).reshape(len(pairs), 2) - 1
     lists = dict(line.partition(":")[::2] for line in header if line.startswith("MeasurementChannels"))
     channels = {name: [int(n) for n in re.findall(r"\d+", numbers)] for name, numbers in lists.items()}
     whole_groups = range(1, min(injections.max(), 255) // 16 * 16 + 17)
@@ -152,10 +158,12 @@ def _columns(header: list[str], injections: NDArray[np.int64]) -> list[int]:
     if in_use != list(range(1, len(in_use) + 1)):
         raise FileError("skips some channels; attach the electrodes to consecutive channels from 1")
     stored = channels.get("MeasurementChannelsIndependentFromInjectionPattern") or in_use
-    return [stored.index(channel) for channel in in_use]
+    return injections, [stored.index(channel) for channel in in_use]
 
 
 def _clipped(magnitudes: NDArray[np.float64], range_v: float | None) -> NDArray[np.bool_]:
     """The instrument clips silently. The short header omits the range, but a stuck 1.27 V gives it away."""
-    stuck = np.abs(magnitudes.max(axis=1) - _FULLY_CLIPPED_V) < 0.01
-    return magnitudes >= (range_v or (1.0 if stuck.mean() >= 0.5 else np.inf))
+    if range_v is None:
+        stuck = np.abs(magnitudes.max(axis=1) - _FULLY_CLIPPED_V) < 0.01
+        range_v = 1.0 if stuck.mean() >= 0.5 else np.inf
+    return magnitudes >= range_v

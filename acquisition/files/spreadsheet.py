@@ -11,10 +11,11 @@ import numpy as np
 
 from acquisition.files.content import BLOCK_FRAMES, Block, FileError, FrameFile
 from acquisition.quality import Pairs
-from acquisition.tables import DAY_S, Row, Table, plain, read_table
+from acquisition.tables import Row, Table, plain, read_table
 
 DEFAULT_CURRENT_A = 1e-3
 _FEWEST_READINGS = 16
+_DAY_S = 86_400
 
 _SECONDS = dict.fromkeys(["times", "time", "ts", "t", "seconds", "timesec", "timeseconds"], 1.0)
 _SECONDS |= {"timems": 1e-3, "tms": 1e-3, "timestampms": 1e-3, "timemin": 60.0, "timeh": 3600.0}
@@ -65,11 +66,11 @@ def read_sheet(path: Path) -> Sheet:
 
     def blocks(pairs: int) -> Iterator[Block]:
         rows, previous_s = table.rows(), time_s(first)
-        is_time_of_day = ":" in first.cells[time] and previous_s < DAY_S
+        is_time_of_day = ":" in first.cells[time] and previous_s < _DAY_S
         while batch := list(islice(rows, BLOCK_FRAMES // 4)):
             times = np.array([time_s(row) for row in batch])
             if is_time_of_day:  # midnight starts the count again
-                times = np.unwrap(np.r_[previous_s, times], period=DAY_S)[1:]
+                times = np.unwrap(np.r_[previous_s, times], period=_DAY_S)[1:]
                 previous_s = times[-1]
             currents = np.full((len(batch), pairs), DEFAULT_CURRENT_A)
             if current:

@@ -112,7 +112,7 @@ def are_differences(ohm: NDArray[np.float32], pairs: Pairs | None) -> bool:
 
 
 def neighbour_pairs(count: int) -> Pairs:
-    return (np.arange(count)[:, None] + [0, 1]) % count
+    return np.array([(k, (k + 1) % count) for k in range(count)])
 
 
 def _probes(blocks: Iterator[Block]) -> Iterator[NDArray[np.float32]]:

@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from reconstruction.model_file import load_model
-    from vesica.studies.agreement_report import BANDS_HEADER, FIGURES_HEADER, Agreement
-    from vesica.studies.checks import Pair, add_checks, pair_checks
+    from vesica.studies.agreement.checks import Pair, add_checks, pair_checks
+    from vesica.studies.agreement.report import BANDS_HEADER, FIGURES_HEADER, Agreement
     from vesica.studies.cohort import Cohort
     from vesica.studies.spreadsheets import refuse_to_overwrite, write_table
 

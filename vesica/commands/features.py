@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from reconstruction.model_file import load_model
     from vesica.studies.cohort import Cohort
+    from vesica.studies.features.windows import feature_rows, read_spans
     from vesica.studies.spreadsheets import refuse_to_overwrite, write_table
-    from vesica.studies.windows import feature_rows, read_spans
 
     if not 1 <= args.window <= 3600:
         raise ValueError(f"--window must be from 1 to 3600 seconds, not {args.window:g}")

@@ -1,7 +1,6 @@
 """A fitted classifier as a file of arrays and JSON. Opening one runs no code."""
 
 import json
-import os
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from acquisition.saving import draft_of
 from vesica.studies import estimators
 from vesica.studies.estimators import StudyClassifier
 
@@ -53,7 +53,7 @@ class SavedClassifier:
         learned = {
             name: np.array(each.tolist()) if each.dtype == object else each for name, each in learned.items()
         }
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with draft_of(Path(path)) as draft, draft.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, header=json.dumps(header), **learned)
 
     @classmethod

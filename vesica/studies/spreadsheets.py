@@ -6,11 +6,11 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
+from acquisition.saving import draft_of
 from acquisition.tables import Row, Table, read_table
 from vesica.diary.spreadsheet import as_text
 
@@ -68,12 +68,13 @@ def refuse_to_overwrite(out: Path | None, *inputs: Path | None) -> None:
 def write_table(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV to a file that is the owner's alone, or to standard output. Text never becomes a formula."""
     lines = [list(map(_cell, row)) for row in (header, *rows)]
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(mode=0o600)
+    if path is None:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(lines)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
     # Excel reads UTF-8 as such only after a byte order mark.
     encoding = "utf-8" if str(lines).isascii() else "utf-8-sig"
-    with path.open("w", encoding=encoding, newline="") if path else nullcontext(sys.stdout) as file:
+    with draft_of(path) as draft, draft.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
 
 

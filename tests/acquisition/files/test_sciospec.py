@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from sciopy.doteit import doteit_in_SingleEitFrame
 from support.frame_files import BEGAN, SKIP_2, disc_volts, eit_text, read_all, save_eit
 
 from acquisition.files import FileError, open_frames
@@ -37,6 +38,16 @@ def test_other_spellings(tmp_path, change):
     block = read_all(rewrite(save_eit(tmp_path, VOLTS), change))
     np.testing.assert_allclose(block.voltages, VOLTS, atol=1e-7)
     np.testing.assert_allclose(np.diff(block.time_s), 0.4, atol=0.21)
+
+
+def test_sciopy_reads_the_same_from_a_file(tmp_path):
+    file = open_frames(save_eit(tmp_path, disc_volts(1, SKIP_2), injections=SKIP_2))
+    theirs = doteit_in_SingleEitFrame((tmp_path / "Frame_1.eit").read_text().split("\n"))
+    (frame,) = file
+    rows = [getattr(theirs, f"{source + 1}_{sink + 1}")[:16].real for source, sink in file.injections]
+    np.testing.assert_allclose(frame.voltages, rows, rtol=1e-6)
+    assert frame.current_a == pytest.approx(float(theirs.current_amplitude))
+    assert file.frequency_hz == float(theirs.f_min)
 
 
 def test_pairs_come_from_the_file_and_the_parent_folder_will_do(tmp_path):

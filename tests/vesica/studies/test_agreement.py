@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, ttest_1samp
 
-from vesica.studies.agreement import limits_of_agreement, share
+from vesica.studies.agreement.statistics import limits_of_agreement, share
 
 
 def test_single_checks_give_the_textbook_limits():

@@ -13,7 +13,7 @@ from reconstruction.model_file import load_model
 from simulators.person import Mishap, Person
 from vesica.cli import main
 from vesica.history import History
-from vesica.studies.measurements import Belt
+from vesica.studies.features.measurements import Belt
 
 SECOND_WEAR_S = EVENING_S + 1200
 

@@ -76,7 +76,7 @@ class NeighboursClassifier(StudyClassifier):
         class_bits = (1 << (len(self.classes_) - 1).bit_length()) - 1
         keys = np.abs(distances, dtype=np.float32).view(np.int32) & ~class_bits | labels.astype(np.int32)
         keys.partition(most - 1, axis=1)
-        return (np.sort(keys[:, :most], axis=1) & class_bits).astype(np.intp)
+        return np.asarray(np.sort(keys[:, :most], axis=1) & class_bits, np.intp)
 
     def _select(self, rows: Floats, labels: Indices, people: Indices) -> Indices:
         """Of the sets of features that the searches pass through, the one with the best k."""

@@ -10,9 +10,8 @@ import numpy as np
 
 from acquisition.frame import Frame
 from reconstruction.scenes.pelvis import Pelvis
-from vesica.studies.agreement import Floats
 from vesica.studies.cohort import Cohort, Wearer
-from vesica.studies.measurements import Belt, texture
+from vesica.studies.features.measurements import Belt, Floats, texture
 from vesica.studies.spreadsheets import PERSON_COLUMNS, open_table
 
 LEAST_FRAMES = 3

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from vesica.html_report import COLOURS, Report
-from vesica.studies.agreement import Figure, limits_of_agreement, share
-from vesica.studies.checks import Pair
+from vesica.studies.agreement.checks import Pair
+from vesica.studies.agreement.statistics import Figure, limits_of_agreement, share
 
 FIGURES_HEADER = ["figure", "value", "95% interval", "checks"]
 BANDS_HEADER = ["check, mL", "checks", "bias, mL", "mean absolute error, mL", "inside the interval"]

@@ -1,12 +1,13 @@
 """The features of one window of frames. Each is explained in docs/studies.md."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from skimage.feature import graycomatrix, graycoprops
 
 from reconstruction.grid import Grid
 from reconstruction.tracking.contact import Contacts
-from vesica.studies.agreement import Floats
+
+Floats = NDArray[np.float64]
 
 TEXTURES = ("contrast", "homogeneity", "energy", "correlation", "entropy")
 

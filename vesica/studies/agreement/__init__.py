@@ -1,0 +1,1 @@
+"""Do the readings agree with volumes measured another way?"""

@@ -1,0 +1,1 @@
+"""Recordings as a table of features, for a study."""

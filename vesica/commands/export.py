@@ -11,7 +11,7 @@ import argparse
 import json
 from pathlib import Path
 
-from vesica.diary.command_line import add_wear_arguments, announce, check_out, list_wears, saving
+from vesica.diary.command_line import add_wear_arguments, announce, check_out, list_wears, opened, saving
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,14 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from acquisition.files.opening import format_of
     from vesica.diary import fhir, spreadsheet
     from vesica.diary.diary import Diary
-    from vesica.history import History
 
-    with History(args.recording) as history:
+    ending = None if args.list else _ending(args)
+    if ending == ".npz" and format_of(args.recording) != "recording":
+        raise ValueError(f"{args.recording} holds frames and no wears; `vesica convert` makes an .npz of it")
+    with opened(args) as history:
         if args.list:
             return list_wears(history, args.timezone)
-        ending = _ending(args)
+        check_out(args.out, args.recording)
         if ending == ".npz" and not args.wear and not history.wears():  # a tank has frames, but no wears
             _write_frames(args.recording, args.out)
             return print(f"wrote {args.out}: all frames")
@@ -58,5 +61,4 @@ def _write_frames(recording: Path, out: Path, *span_s: float) -> None:
     from acquisition.files import write_npz
     from acquisition.recording import read_frames
 
-    check_out(out)
     write_npz(out, read_frames(recording, *span_s))

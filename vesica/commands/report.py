@@ -8,7 +8,7 @@ Example: vesica report bed-4.vesica --out diary.html
 import argparse
 from pathlib import Path
 
-from vesica.diary.command_line import add_wear_arguments, announce, list_wears, saving
+from vesica.diary.command_line import add_wear_arguments, announce, check_out, list_wears, opened, saving
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,15 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vesica.diary.diary import Diary
     from vesica.diary.printable import printable
-    from vesica.history import History
 
-    with History(args.recording) as history:
+    if args.out and args.out.suffix.lower() not in (".html", ".htm"):
+        raise ValueError("--out must end in .html; a browser prints that as PDF, and `export` writes CSV")
+    with opened(args) as history:
         if args.list:
             return list_wears(history, args.timezone)
         diary = Diary(history, args.wear, args.timezone)
         out = args.out or Path(f"diary-{diary.wear.id}.html")
-        if out.suffix.lower() not in (".html", ".htm"):
-            raise ValueError("--out must end in .html; a browser prints that as PDF, and `export` writes CSV")
+        check_out(out, args.recording)
         with saving(out) as file:
             file.write(printable(diary, args.day_starts))
         return announce(diary, out)

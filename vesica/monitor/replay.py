@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,8 +36,14 @@ class Replay:
     as they stand after all corrections. Any other file is one wear with the default limits.
     """
 
-    def __init__(self, path: Path, monitor: Monitor, same_person: bool = False) -> None:
-        self.file = open_frames(path, injections=monitor.model.scene.injections)
+    def __init__(
+        self,
+        path: Path,
+        monitor: Monitor,
+        same_person: bool = False,
+        dated: Callable[[FrameFile], FrameFile] = lambda file: file,
+    ) -> None:
+        self.file = dated(open_frames(path, injections=monitor.model.scene.injections))
         self.monitor = monitor
         monitor.model.check_pattern(self.file.injections, self.file.electrodes)
         self._script = (

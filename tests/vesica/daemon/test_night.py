@@ -25,7 +25,7 @@ from vesica.mqtt.broker import embedded_broker
 
 
 def table(path):
-    with path.open() as file:
+    with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -92,7 +92,7 @@ async def test_a_belt_put_on_a_900_ml_bladder_alarms_within_five_minutes(tmp_pat
         assert "full" in [alarm.kind for alarm in night.bed.alarms.active] and night.bed.alarms.sounding
 
 
-def test_analyze_writes_a_row_for_each_frame_and_uses_marks_only_from_their_time(tmp_path):
+def test_a_file_gives_a_row_for_each_frame_and_a_diary_and_its_marks_count_from_their_time(tmp_path, capsys):
     person, times_s = sleeper(), np.arange(0, VOIDED_S, 10.0)
     frames = {
         "time_s": times_s,
@@ -115,6 +115,13 @@ def test_analyze_writes_a_row_for_each_frame_and_uses_marks_only_from_their_time
     with np.load(tmp_path / "marked" / "maps.npz") as maps:
         assert np.diff(maps["time_s"]).min() == 600
         assert maps["probability"].shape == (len(maps["time_s"]), len(maps["sizes_mm3"]))
+
+    diary = "export", files[1], "--out", str(tmp_path / "diary.csv"), "--timezone", "Europe/Berlin"
+    assert main(diary) == 1 and "--start" in capsys.readouterr().err
+    assert main([*diary, "--start", "2027-01-01 23:00"]) == 0
+    known, voided = table(tmp_path / "diary.csv")
+    assert (known["time"], float(known["measured_ml"])) == ("2027-01-01T23:50:00+01:00", known_ml)
+    assert float(voided["time_s"]) - EVENING_S == pytest.approx(float(void["time_s"]), abs=0.01)
 
     assert main(["analyze", files[0], "--out", str(tmp_path)]) == 0
     assert not (tmp_path / "plain" / "maps.npz").exists()

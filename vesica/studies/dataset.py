@@ -15,6 +15,7 @@ from vesica.studies.spreadsheets import PERSON_COLUMNS, Names, open_table, requi
 
 MAX_CLASSES = 20
 MAX_FEATURES = 1000
+MAX_VALUE = 1e100  # its square must be a number too
 
 # These say which row it is. As features they would only tell who was recorded when.
 _BOOKKEEPING = {
@@ -111,6 +112,8 @@ def read_dataset(
         values = table.numbers(rows, features)
     except TableError as error:
         raise TableError(f"{error}, or leave the column out with --ignore") from None
+    for row, column in np.argwhere(np.abs(values) > MAX_VALUE)[:1]:
+        raise table.error(rows[row], features[column], "is too large for a measurement; correct it")
     names = Names(), Names()
     labels = np.array([names[0].of(row.cells[label_at]) for row in rows])
     people = np.array(

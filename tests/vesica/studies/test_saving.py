@@ -1,5 +1,7 @@
 import json
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,6 +32,13 @@ def test_a_loaded_classifier_gives_the_same_answers(estimator, tmp_path):
     assert np.array_equal(loaded.estimator.predict_proba(WINE.data), estimator.predict_proba(WINE.data))
     assert loaded.estimator.predict(WINE.data).tolist() == estimator.predict(WINE.data).tolist()
     assert (tmp_path / "a").stat().st_mode & 0o077 == 0
+
+
+def test_the_manual_s_example(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[3] / "docs/studies.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    assert re.fullmatch(r".*proline 1065, above \d+.*\n\[0\]\n", capsys.readouterr().out)
 
 
 def test_other_files_are_refused_by_name(saved):

@@ -130,6 +130,7 @@ def test_dates_and_row_numbers_are_not_features(tmp_path):
         (2, "#N/A", [], "line 6: the cell under group is empty"),
         (0, "", [], "line 6: the cell under Patient is empty"),
         (3, "heavy", [], "line 6, column weight (kg): 'heavy' is not a number"),
+        (3, "1e308", [], "line 6, column weight (kg): '1e308' is too large"),
         (2, "stones", [], "class 'stones' has only one person (P1)"),
     ],
 )
@@ -138,6 +139,17 @@ def test_a_fault_in_the_table_is_named(tmp_path, capsys, column, cell, options, 
     rows[4][column] = cell
     assert main(["study", str(write(tmp_path / "t.csv", [HEADER, *rows])), "--label", "group", *options]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("rows", "features", "classes", "message"),
+    [(50_001, 1, 2, "more than 50,000 rows"), (4, 1001, 2, "needs 1 to 1000"), (42, 1, 21, "at most 20")],
+)
+def test_a_table_past_a_limit_is_refused(tmp_path, rows, features, classes, message):
+    header = ["group", *(f"x{n}" for n in range(features))]
+    table = write(tmp_path / "t.csv", [header, *([f"c{n % classes}", *"1" * features] for n in range(rows))])
+    with pytest.raises(ValueError, match=message):
+        read_dataset(table, "group")
 
 
 def test_incomplete_rows_are_left_out_on_request_and_counted(tmp_path):

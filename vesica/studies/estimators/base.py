@@ -54,7 +54,7 @@ class StudyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn_scale(self, rows: Floats) -> Floats:
         self.centre_ = rows.mean(axis=0)
-        self.scale_ = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)
+        self.scale_ = np.where(np.ptp(rows, axis=0) > 1e-100, rows.std(axis=0), 1.0)
         return np.asarray((rows - self.centre_) / self.scale_)
 
     def _standardised(self, rows: Floats) -> Floats:

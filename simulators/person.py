@@ -26,7 +26,7 @@ BREATH_HZ = 0.25
 
 @dataclass(frozen=True)
 class Mishap:
-    kind: Literal["electrode_off", "belt_off", "movement", "upside_down", "misplaced"]
+    kind: Literal["electrode_off", "belt_off", "movement", "upside_down", "misplaced", "on_saline"]
     start_s: float = 0.0
     end_s: float = np.inf
     electrode: int = 3

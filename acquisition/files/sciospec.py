@@ -135,7 +135,9 @@ def _parse(text: str, frequency_hz: float) -> _Reading:
 
 
 def _number(text: str) -> float:
-    return float(text.replace(",", "."))
+    if not abs(number := float(text.replace(",", "."))) < 1e12:
+        raise ValueError(f"its header holds {number}")
+    return number
 
 
 @lru_cache(maxsize=1)  # a folder's files all say the same

@@ -10,6 +10,7 @@ from acquisition.files.content import Block, FileError, FrameFile
 from acquisition.quality import Pairs, across_pairs, apart, driven_pairs, reciprocity_error
 
 MAX_CURRENT_A = 0.1
+_MAX_READING = 1e9  # in any unit that a file might have
 _RECIPROCAL = 0.45  # measured tanks give 0.03 to 0.3; numbers in a wrong order give 1 or more
 _PROBES_PER_BLOCK = 4
 
@@ -35,8 +36,8 @@ def checked_blocks(blocks: Iterator[Block], what: str) -> Iterator[Block]:
                 "its time is not later than the one before; sort the frames, and keep fractions of seconds",
             ),
             (
-                np.isfinite(block.voltages).all(axis=(1, 2)),
-                "a voltage is not a finite number; remove the frame",
+                (np.abs(block.voltages) < _MAX_READING).all(axis=(1, 2)),
+                "a voltage is not a finite number of a likely size; remove the frame",
             ),
             (is_amperes, "its current is in the wrong unit; give amperes, such as 0.001"),
         ):
@@ -118,7 +119,8 @@ def neighbour_pairs(count: int) -> Pairs:
 def _probes(blocks: Iterator[Block]) -> Iterator[NDArray[np.float32]]:
     for block in blocks:
         for frame in islice(block, 0, None, max(1, len(block) // _PROBES_PER_BLOCK)):
-            yield frame.transfer_ohm
+            if np.abs(frame.voltages).max() < _MAX_READING:
+                yield frame.transfer_ohm
 
 
 def _agreement(pairs: Pairs, others: Pairs) -> float:

@@ -149,7 +149,7 @@ class Table:
 
     def _without_unit(self, row: Row, column: int) -> str:
         """A cell may repeat the unit that its column's name ends in, such as 120 mL under volume_ml."""
-        heading = " ".join(line[column] for line in (self.header, self.units) if line).lower()
+        heading = " ".join(self.header[column : column + 1] + self.units[column : column + 1]).lower()
         unit = ["", *re.findall(r"[^\W\d_]+|%", heading)][-1]
         return row.cells[column].lower().removesuffix(unit).rstrip()
 

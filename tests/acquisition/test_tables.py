@@ -117,6 +117,14 @@ def test_a_cell_may_repeat_its_column_s_unit_but_no_other(table):
         found.number(second, 0)
 
 
+def test_a_row_of_units_may_be_short(table):
+    found = table("a,b,c\n,kg\n1,2 kg,x\n3,4,5\n6,7,8\n")
+    first = next(found.rows())
+    assert found.number(first, 1) == 2
+    with pytest.raises(TableError, match="not a number"):
+        found.number(first, 2)
+
+
 def test_names_in_an_old_encoding_stay_apart(table):
     found = table("name,ml\nMüller,1\nMöller,2\n".encode("cp1252"))
     assert len({row.cells[0] for row in found.rows()}) == 2

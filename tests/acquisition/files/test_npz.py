@@ -52,6 +52,7 @@ def test_marks_come_in_order_and_empty_arrays_are_none(tmp_path):
         ({"voltages": VOLTS[:, :, np.random.default_rng(0).permutation(16)]}, "order"),
         ({"voltages": VOLTS[:0], "time_s": []}, "no frames"),
         ({"voltages": VOLTS * [[[1]], [[np.nan]], [[1]]]}, "frame 2: a voltage is not a finite"),
+        ({"voltages": VOLTS * [[[1]], [[1]], [[1e36]]]}, "frame 3: a voltage is not"),
         ({"voltages": VOLTS.astype(object)}, "plain numbers"),
         ({"voltages": np.abs(VOLTS)}, "unsigned"),
         ({"voltages": -VOLTS}, "opposite sign"),

@@ -83,6 +83,12 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, number):
             read_all(tmp_path)
 
 
+@pytest.mark.parametrize("frequency", ["1e999", "nan", "-5"])
+def test_an_impossible_frequency_is_refused(tmp_path, frequency):
+    with pytest.raises(FileError, match="damaged"):
+        open_frames(save_eit(tmp_path, VOLTS[:1], frequencies=(frequency, frequency, "0", "1")))
+
+
 def test_what_is_not_supported_is_named(tmp_path):
     with pytest.raises(FileError, match="no Sciospec"):
         open_frames(tmp_path)

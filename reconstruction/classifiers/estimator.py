@@ -42,12 +42,13 @@ class ElementClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         fields, targets = validate_data(self, X, y, multi_output=True, dtype=np.float32, ensure_min_samples=2)
-        check_classification_targets(targets)
         self._one_column = targets.ndim == 1
-        if type_of_target(targets) not in ("binary", "multilabel-indicator"):
-            raise ValueError(
-                "Only binary classification is supported. Give y two labels, or columns of 0 and 1"
-            )
+        if targets.dtype != bool:  # These checks sort all labels, which takes as long as the fit.
+            check_classification_targets(targets)
+            if type_of_target(targets) not in ("binary", "multilabel-indicator"):
+                raise ValueError(
+                    "Only binary classification is supported. Give y two labels, or columns of 0 and 1"
+                )
         self.classes_ = np.unique(targets) if self._one_column else np.array([0, 1], targets.dtype)
         if len(self.classes_) < 2:
             raise ValueError("y holds one class only")

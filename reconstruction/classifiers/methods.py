@@ -26,6 +26,7 @@ METHODS = {
 L1_RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic-net": 0.5}
 RDA_ALPHAS, RDA_GAMMAS = (0.0, 0.5, 0.99), (0.5, 0.99, 1.0)
 REGULARISATIONS = (0.0, 0.003, 0.02, 0.06, 0.15, 0.3, 0.5)
+_BATCH_VALUES = 8_000_000
 
 
 def check_method(method: str) -> None:
@@ -100,6 +101,6 @@ def _choose_shrinkage(
 
 
 def _moments(fields: Floats, labels: NDArray[np.bool_], neighbours: NDArray[np.intp] | None) -> Moments:
-    size = len(fields) if neighbours is None else 1000
+    size = len(fields) if neighbours is None else max(500, _BATCH_VALUES // fields.shape[1])
     starts = range(0, len(fields), size)
     return Moments.of(((fields[at : at + size], labels[at : at + size]) for at in starts), neighbours)

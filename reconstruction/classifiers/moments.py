@@ -12,7 +12,7 @@ Batch = tuple[NDArray[Any], NDArray[Any]]
 """Fields by case, and labels by case and element."""
 
 MAX_COVARIANCE_VALUES = 30_000_000
-_BLOCK_VALUES = 200_000  # Keeps a block of elements' inputs in the processor's cache.
+_BLOCK = 12
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Moments:
         for fields, labels in batches:
             if origin is None:
                 origin = np.mean(fields, axis=0, dtype=float)  # Sums about the mean lose no digits.
-            sums = sums + _product_sums(fields - origin, np.asarray(labels, bool), neighbours)
+            sums = sums + _product_sums(fields, origin, np.asarray(labels, bool), neighbours)
         if origin is None:
             raise ValueError("there are no cases to fit the classifier to")
         count = sums[..., -1, -1]
@@ -51,11 +51,14 @@ class Moments:
         )
 
 
-def _product_sums(fields: Doubles, labels: NDArray[np.bool_], neighbours: NDArray[np.intp] | None) -> Doubles:
+def _product_sums(
+    fields: NDArray[Any], origin: Doubles, labels: NDArray[np.bool_], neighbours: NDArray[np.intp] | None
+) -> Doubles:
     """Sums of products of the inputs, by class and element. A last input of 1 yields the sums and count."""
     cases, elements = labels.shape
-    rows = np.ones((fields.shape[1] + 1, cases))
-    rows[:-1] = fields.T
+    rows = np.empty((fields.shape[1] + 1, cases))
+    rows[-1] = 1
+    np.subtract(fields.T, origin[:, None], out=rows[:-1])
     inside = np.ascontiguousarray(labels.T)
     if neighbours is None:
         if elements * len(rows) ** 2 > MAX_COVARIANCE_VALUES:
@@ -68,13 +71,15 @@ def _product_sums(fields: Doubles, labels: NDArray[np.bool_], neighbours: NDArra
 
     reads = np.c_[neighbours, np.full(elements, -1)]
     sums = np.empty((2, elements, reads.shape[1], reads.shape[1]))
-    step = max(1, _BLOCK_VALUES // (cases * reads.shape[1]))
-    for start in range(0, elements, step):
-        block = slice(start, start + step)
-        inputs = rows[reads[block]]
-        sums[0, block] = inputs @ inputs.mT
-        occupied = inside[block].any(axis=0)
-        chosen = inputs[:, :, occupied] * inside[block][:, None, occupied]
+    for start in range(0, elements, _BLOCK):
+        # Elements in a row share most of their inputs, and are inside in few cases, mostly the same ones.
+        block = slice(start, start + _BLOCK)
+        shared, places = np.unique(reads[block], return_inverse=True)
+        inputs = rows[shared]
+        sums[0, block] = (inputs @ inputs.T)[places[:, :, None], places[:, None, :]]
+        occupied = np.flatnonzero(inside[block].any(axis=0))
+        chosen = inputs.take(occupied, axis=1)[places]
+        chosen *= inside[block].take(occupied, axis=1)[:, None]
         sums[1, block] = chosen @ chosen.mT
     sums[0] -= sums[1]
     return sums

@@ -167,5 +167,6 @@ def _examples(report: Report, outcome: Outcome, data: Dataset) -> None:
             ]
             for row in firsts[:_MOST_LISTED]
         ],
-        "Each class's first right and first wrong verdict. verdicts.csv has them all",
+        "Each class's first right and first wrong verdict, by the intervals fitted without that person. "
+        "verdicts.csv has them all",
     )

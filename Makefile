@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/base-installed  ## a simulated bladder, on the page and on MQTT; ARGS="--beds 12" shows a ward
 	$(BIN)/vesica demo $(ARGS)
@@ -16,6 +16,16 @@ lint: .venv/test-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/test-installed  ## the tables of docs/performance.md, in about 15 minutes on an idle Linux machine
+	$(PIP) --editable ".[bench]"
+	$(BIN)/python benchmarks/map_speed.py
+	$(BIN)/python benchmarks/daemon.py start bed ward week
+	$(BIN)/python benchmarks/long_wear.py
+	$(BIN)/python benchmarks/map_growth.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/studies.py speed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

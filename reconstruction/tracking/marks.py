@@ -29,7 +29,7 @@ class Parts:
 def find_voids(entries: Sequence[Entry]) -> list[Parts]:
     voids: list[Parts] = []
     for index, entry in enumerate(entries):
-        if entry.is_void and not entry.doubt:
+        if entry.is_void and not entry.answer.doubt:
             time_s = entry.moment.time_s
             start_s, end_s = entry.moment.jump_s or (time_s - UNSEEN_VOID_S, time_s)
             earlier = (

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,13 +9,11 @@ from reconstruction.classifiers.fitted import Floats
 from reconstruction.tracking.cutting import Moment
 from reconstruction.tracking.moments import Moments
 from reconstruction.tracking.network import Answer, BladderNetwork
-from reconstruction.tracking.values import Reason
 
 KEPT_MOMENTS = 240
 """About two days. The state carries what came before, but no mark can reach back further."""
 REPLACED_BELT = 0.2
 """A change, other than emptying, of this share of the frame: nothing learned of the old place holds."""
-MISPLACED_LOG_ODDS = 2.5
 SMALLEST_VOID_ML = 25.0
 
 
@@ -32,13 +29,6 @@ class Entry:
     is_void: bool
     known_ml: float = np.nan
     voided_ml: float = np.nan
-
-    @cached_property
-    def doubt(self) -> Reason | None:
-        """Whether the network finds that the belt is not where it belongs."""
-        if self.answer.no_body_log_odds > 0:
-            return Reason.UNFAMILIAR
-        return Reason.BELT_MISPLACED if self.answer.misplaced_log_odds > MISPLACED_LOG_ODDS else None
 
 
 class Memory:
@@ -102,7 +92,7 @@ class Memory:
             return False
         change, emptying = moment.frame - last.moment.frame, self._network.floats["emptying"]
         other = change @ change - np.square(emptying @ change).max()
-        return last.doubt is not None or bool(other > REPLACED_BELT**2 * (moment.frame @ moment.frame))
+        return last.answer.doubt is not None or bool(other > REPLACED_BELT**2 * (moment.frame @ moment.frame))
 
 
 def _same(old_ml: float, new_ml: float) -> bool:

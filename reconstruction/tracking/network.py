@@ -12,8 +12,10 @@ from reconstruction.scenes import Scene
 from reconstruction.tracking.moments import OUT, Moments, encode, length, to_ml
 from reconstruction.tracking.outline import OUTLINE_CENTRE, OUTLINE_UNIT, outline_field
 from reconstruction.tracking.space import completed
+from reconstruction.tracking.values import Reason
 
 UNKNOWN_GAP_S = 1800.0
+DOUBT_LOG_ODDS = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Answer:
     def voided_ml(self) -> float:
         return to_ml(self.outputs[OUT.voided])
 
-    @property
+    @cached_property
     def fill_ml_per_min(self) -> float:
         return max(2 * float(self.outputs[OUT.fill_rate]), 0)
 
@@ -44,13 +46,12 @@ class Answer:
     def void_log_odds(self) -> float:
         return float(self.outputs[OUT.void_log_odds])
 
-    @property
-    def misplaced_log_odds(self) -> float:
-        return float(self.outputs[OUT.misplaced_log_odds])
-
-    @property
-    def no_body_log_odds(self) -> float:
-        return float(self.outputs[OUT.no_body_log_odds])
+    @cached_property
+    def doubt(self) -> Reason | None:
+        """Whether the belt is not where it belongs. Training counts a tank as a wrong place too."""
+        if self.outputs[OUT.misplaced_log_odds] <= DOUBT_LOG_ODDS:
+            return None
+        return Reason.UNFAMILIAR if self.outputs[OUT.no_body_log_odds] > 0 else Reason.BELT_MISPLACED
 
     def field(self, axes_mm: Floats) -> Floats:
         outline = OUTLINE_CENTRE + OUTLINE_UNIT * self.outputs[OUT.outline]

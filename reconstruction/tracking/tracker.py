@@ -3,7 +3,7 @@
 frame → signal check → block → cutter → moments → memory (the network) → volume, voids, map
 """
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from reconstruction.tracking.marks import describe_void, find_voids, place_marks
 from reconstruction.tracking.memory import KEPT_MOMENTS, Entry, Memory
 from reconstruction.tracking.moments import to_ml
 from reconstruction.tracking.motion import Block
-from reconstruction.tracking.network import BladderNetwork
+from reconstruction.tracking.network import Answer, BladderNetwork
 from reconstruction.tracking.signal import SignalCheck
 from reconstruction.tracking.values import Estimate, Mark, Reason, Verdict, Void, Volume
 
@@ -24,8 +24,27 @@ BLOCK_S = 4.0
 THINK_EVERY_S = 30.0
 """A bladder fills by a mL or so in this time. Between answers the volume follows the fill rate."""
 TOO_STRANGE = 2.5
+NEWEST_SHARE = 0.3
+"""Of the newest answer in what is shown. One minute's frames alone would make the reading jitter."""
 ELECTRODE_OFF_WIDENING = 1.3
 REVISE_ML = 5.0
+
+
+class _Shown(NamedTuple):
+    answer: Answer
+    time_s: float
+
+    def toward(self, newer: "_Shown") -> "_Shown":
+        outputs = self.answer.outputs + NEWEST_SHARE * (newer.answer.outputs - self.answer.outputs)
+        return _Shown(Answer(outputs), self.time_s + NEWEST_SHARE * (newer.time_s - self.time_s))
+
+    def volume(self, time_s: float, widening: float) -> Volume:
+        root, below, above = self.answer.roots
+        rate = self.answer.fill_ml_per_min
+        since_ml = rate * (time_s - self.time_s) / 60
+        roots = root, root - widening * below, root + widening * above
+        ml, low_ml, high_ml = (to_ml(each) + since_ml for each in roots)
+        return Volume(ml, max(low_ml - 1, 0), high_ml, rate)
 
 
 class Tracker:
@@ -50,6 +69,7 @@ class Tracker:
         self._strangeness = 0.0
         self._doubt: Reason | None = Reason.SETTLING
         self._present: Entry | None = None
+        self._shown: _Shown | None = None
         self._has_volume = False
         self._map: Floats | None = None
 
@@ -61,10 +81,10 @@ class Tracker:
             self._collect(time_s, signal.coordinates)
         reason, volume = signal.reason or self._doubt, None
         if reason is None:
-            present = self._present or self._think()
+            shown = self._think()
             widening = max(self._strangeness, 1) * (ELECTRODE_OFF_WIDENING if signal.electrodes_off else 1)
-            reason = present.doubt
-            volume = None if reason else _volume(present, time_s, widening)
+            reason = shown.answer.doubt
+            volume = None if reason else shown.volume(time_s, widening)
         self._has_volume = volume is not None
         voids, self._news = tuple(self._news.values()), {}
         return Estimate(volume, reason, signal.contact_ohm, signal.electrodes_off, voids)
@@ -73,7 +93,7 @@ class Tracker:
         """The map for the last frame, or None if it had no volume. Its part above 0.5 is that volume."""
         if not self._has_volume:
             return None
-        answer = (self._present or self._think()).answer
+        answer = self._think().answer
         if self._map is None:
             log_odds = self._model.classifier.log_odds(answer.field(self._network.axes_mm))
             inside = np.clip(round(1000 * answer.volume_ml / self._model.grid.sizes[0]), 1, len(log_odds) - 1)
@@ -136,19 +156,25 @@ class Tracker:
         if stale or was_doubtful or self._cutter.is_jumping:
             self._present = None
 
-    def _think(self) -> Entry:
+    def _think(self) -> _Shown:
+        """The network is asked only once `_present` has been dropped as out of date."""
+        if self._present and self._shown:
+            return self._shown
         moment, entries = self._cutter.present(), self._memory.entries
         just_cut = entries and entries[-1].moment.time_s == moment.time_s
         present = entries[-1] if just_cut else self._memory.preview(moment)
         if present.is_void and not moment.jump_s and not just_cut:
             self._remember(self._cutter.cut_now())  # an emptying too gentle for the cutter
-        self._present, self._map = present, None
-        return present
+        shown = _Shown(present.answer, present.moment.time_s)
+        if self._shown and not moment.jump_s:
+            shown = self._shown.toward(shown)
+        self._present, self._shown, self._map = present, shown, None
+        return shown
 
     def _remember(self, moments: list[Moment]) -> None:
         for moment in moments:
             self._memory.remember(moment)
-        self._present = None
+        self._present = self._shown = None
         entries = self._memory.entries
         oldest_s = entries[1].moment.time_s if len(entries) >= KEPT_MOMENTS else -np.inf
         self._marks = {mark.id: mark for mark in self._marks.values() if mark.time_s > oldest_s}
@@ -162,15 +188,6 @@ class Tracker:
         self._published = {
             void.start_s: self._news.get(void.start_s) or self._published[void.start_s] for void in voids
         }
-
-
-def _volume(entry: Entry, time_s: float, widening: float) -> Volume:
-    root, below, above = entry.answer.roots
-    rate = entry.answer.fill_ml_per_min
-    since_ml = rate * (time_s - entry.moment.time_s) / 60
-    roots = root, root - widening * below, root + widening * above
-    ml, low_ml, high_ml = (to_ml(each) + since_ml for each in roots)
-    return Volume(ml, max(low_ml - 1, 0), high_ml, rate)
 
 
 def _differs(void: Void, published: Void | None) -> bool:

@@ -15,7 +15,7 @@ def box(shape, size_mm, jitter=0.0, thickness_mm=10.0):
 
 
 def patch(x_mm, y_mm, z_mm, count=12):
-    """Evenly spread points on a rectangle; each argument is a (from, to) pair, and None leaves the axis out."""
+    """Even points on a rectangle; an argument is a (from, to) pair, and None leaves the axis out."""
     steps = (np.arange(count) + 0.5) / count
     axes = [np.unique(a + (b - a) * steps) for a, b in filter(None, (x_mm, y_mm, z_mm))]
     return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))

@@ -1,4 +1,4 @@
-"""Time commands from start to exit, and functions, on a small input and on one ten times as large. Linux only.
+"""Time commands from start to exit on a small input and one ten times as large, and functions. Linux only.
 
 The daemon, its recordings and the maps have benchmarks of their own, and training's times are in the docs.
 
@@ -68,8 +68,8 @@ def files():
         "analyze frames.npz --out out": frames,
         "reconstruct frames.npz --out out": frames,
         "convert sheet.csv --scene belt --out sheet.npz": frames,
-        "report frames.npz --out diary.html": frames,
-        "export frames.npz --out diary.json": frames,
+        "report frames.npz --start 2027-01-01T22:00 --out diary.html": frames,
+        "export frames.npz --start 2027-01-01T22:00 --out diary.json": frames,
         "features frames.npz --out features.csv": frames,
         "agreement frames.npz --checks checks.csv": frames,
         "study table.csv --label group --out study": rows,

@@ -9,13 +9,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from acquisition.files.content import Block, FileMark, FrameFile, in_blocks
+from acquisition.files.content import Block, FileMark, FrameFile
 from acquisition.frame import Frame
 
 APPLICATION_ID = int.from_bytes(b"VESI")
@@ -96,15 +96,28 @@ class Recording:
         query = "SELECT count(*) FROM frames WHERE time_us >= ? AND time_us < ?"
         return int(self._query(query, microseconds(since_s), microseconds(until_s))[0][0])
 
+    def frames_end_s(self) -> float:
+        """Just after the last frame."""
+        return float(self._query("SELECT coalesce(max(time_us), 0) + 2 FROM frames")[0][0]) / 1e6
+
     def frames(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Frame]:
-        for time_us, voltages, currents, clipped in self._rows("frames", since_s, until_s):
-            current_a = np.frombuffer(currents, "<f4")
-            volts = np.frombuffer(voltages, "<f4").reshape(len(current_a), -1)
-            flags = None if clipped is None else np.frombuffer(clipped, np.bool_).reshape(volts.shape)
-            yield Frame(time_us / 1e6, volts, current_a, flags)
+        for block in self.blocks(since_s, until_s):
+            yield from block
+
+    def blocks(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[Block]:
+        """Of a span that has one pattern of injections."""
+        for rows in self._pages("frames", since_s, until_s):
+            times_us, voltages, currents, clipped = zip(*rows, strict=True)
+            current_a = np.frombuffer(b"".join(currents), "<f4").reshape(len(rows), -1)
+            volts = np.frombuffer(b"".join(voltages), "<f4").reshape(*current_a.shape, -1)
+            flags = None
+            if any(clipped):
+                joined = b"".join(each or bytes(volts[0].size) for each in clipped)
+                flags = np.frombuffer(joined, np.bool_).reshape(volts.shape)
+            yield Block(np.array(times_us) / 1e6, volts, current_a, flags)
 
     def readings(self, since_s: float = -math.inf, until_s: float = math.inf) -> Iterator[StoredReading]:
-        for time_us, *values in self._rows("readings", since_s, until_s):
+        for time_us, *values in chain.from_iterable(self._pages("readings", since_s, until_s)):
             yield StoredReading(time_us / 1e6, *values)
 
     def trend(self, since_s: float, until_s: float, points: int = 720) -> list[StoredReading]:
@@ -126,11 +139,11 @@ class Recording:
         )
         return [row[0] for row in rows]
 
-    def _rows(self, table: str, since_s: float, until_s: float) -> Iterator[Any]:
+    def _pages(self, table: str, since_s: float, until_s: float) -> Iterator[list[Any]]:
         query = f"SELECT * FROM {table} WHERE time_us >= ? AND time_us < ? ORDER BY time_us LIMIT ?"
         since_us = microseconds(since_s)
         while rows := self._query(query, since_us, microseconds(until_s), ROWS_PER_READ):
-            yield from rows
+            yield rows
             since_us = rows[-1][0] + 1
 
     def _query(self, query: str, *values: object) -> list[Any]:
@@ -150,17 +163,18 @@ class Recording:
 def read_frames(path: Path, since_s: float = -math.inf, until_s: float = math.inf) -> FrameFile:
     """A recording as a file of frames, with the volumes that staff entered as its marks."""
     with Recording(path) as recording:
-        sources, count = recording.sources(since_s, until_s), recording.frame_count(since_s, until_s)
-        first = next(recording.frames(since_s, until_s), None)
+        end_s = min(until_s, recording.frames_end_s())  # the daemon may be adding to it
+        sources, count = recording.sources(since_s, end_s), recording.frame_count(since_s, end_s)
+        if any(source.injections != sources[0].injections for source in sources):
+            raise ValueError(f"{path} holds frames of several injection patterns; export one wear from it")
+        first = next(recording.frames(since_s, end_s), None)
         events = [json.loads(document) for document in recording.event_documents()]
     if first is None:
         raise ValueError(f"{path} holds no frames yet; let the daemon reach its scanner first")
-    if any(source.injections != sources[0].injections for source in sources):
-        raise ValueError(f"{path} holds frames of several injection patterns; export one wear from it")
 
     def blocks() -> Iterator[Block]:
         with Recording(path) as recording:
-            yield from in_blocks(islice(recording.frames(since_s, until_s), count))
+            yield from recording.blocks(since_s, end_s)
 
     return FrameFile(
         name=path.stem,

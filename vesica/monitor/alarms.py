@@ -70,6 +70,8 @@ class Panel:
         """Losing the reading must not clear a full bladder, so an `unknown` cause stays as it was."""
         if self.state.paused_until_s is not None and time_s >= self.state.paused_until_s:
             self.pause(time_s, 0)
+        if not (causes or self._caused_since_s or self.state.standing):
+            return
         for kind in [kind for kind in self._caused_since_s if kind not in causes and kind not in unknown]:
             del self._caused_since_s[kind]
         for kind, cause in causes.items():

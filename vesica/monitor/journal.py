@@ -28,10 +28,15 @@ class Journal:
 
     def make(self, payload: type[P], time_s: float, **fields: Any) -> P:
         """A message that the caller sends itself. `fields` may name another wear."""
-        self._counts[payload.topic] += 1
-        fields.setdefault("wear", self.wear)
-        fields.setdefault("seq", self._counts[payload.topic])
-        return payload(bed=self.bed, time_s=time_s, simulated=self.simulated, **fields)
+        seq = self._counts[payload.topic] = self._counts[payload.topic] + 1
+        stamp = {
+            "bed": self.bed,
+            "wear": self.wear,
+            "seq": seq,
+            "time_s": time_s,
+            "simulated": self.simulated,
+        }
+        return payload.model_validate(stamp | fields)
 
     def add(self, output: Output) -> None:
         self._outputs.append(output)

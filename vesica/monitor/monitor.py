@@ -56,6 +56,7 @@ class Monitor:
         saved = Snapshot.model_validate_json(snapshot) if snapshot else Snapshot(panel=PanelState())
         self.model = model
         self.journal = Journal(bed)
+        self._has_person = model.scene.has_person
         self.panel = Panel(self.journal, saved.panel)
         self.wearing: Wearing | None = None
         self._reference_ohm = reference_ohm
@@ -67,7 +68,7 @@ class Monitor:
         self._frame: Frame | None = None
         self._reading: Reading | None = None
         self._reviewed_s = -math.inf
-        if saved.wearing and model.scene.has_person:
+        if saved.wearing and self._has_person:
             self._wear(saved.wearing)
             self._serial, self.journal.simulated = saved.wearing.wear.serial, saved.wearing.wear.simulated
 
@@ -107,7 +108,7 @@ class Monitor:
         self._frame, self._last_frame_s = frame, time_s
         if self._equipment.scanner_problem:
             self._equipment = replace(self._equipment, scanner_problem=None)
-        if self.model.scene.has_person:
+        if self._has_person:
             self._read(time_s, self._estimate(frame))
         elif self._reference_ohm is None:
             self._reference_ohm = frame.transfer_ohm
@@ -117,7 +118,7 @@ class Monitor:
 
     def probability(self) -> NDArray[np.float32] | None:
         """The map of the last frame, made only when asked for. None without a trustworthy signal."""
-        if self._frame and self._reference_ohm is not None and not self.model.scene.has_person:
+        if self._frame and self._reference_ohm is not None and not self._has_person:
             return self.model.map(self._reference_ohm, self._frame.transfer_ohm)
         if self.wearing and self._reading and self._reading.reason is None:
             return self.wearing.tracker.probability()
@@ -126,7 +127,7 @@ class Monitor:
     def tick(self, time_s: float, equipment: Equipment) -> list[Output]:
         """Time passes with or without frames. Without a scanner, each tick gives an empty reading."""
         self._equipment = equipment
-        if equipment.scanner_problem and self.model.scene.has_person:
+        if equipment.scanner_problem and self._has_person:
             self._reading = self.journal.make(Reading, time_s, reason=Unmonitored.NO_SCANNER)
             self.journal.add(self._reading)
         self._review(time_s)
@@ -163,7 +164,7 @@ class Monitor:
                 if wear == self.journal.wear:
                     raise ValueError("the present wear cannot be deleted; end it first")
                 self.journal.note(WearEvent, time_s, wear=wear, change="deleted")
-            case _ if not self.model.scene.has_person:
+            case _ if not self._has_person:
                 raise ValueError(f"scene {self.model.scene.name} has no person, so it has no wears")
             case StartWear(last_void_s=last_void_s) as start, _:
                 if last_void_s is not None and not time_s - 7 * 86400 <= last_void_s <= time_s + AHEAD_S:
@@ -221,16 +222,16 @@ class Monitor:
         else:
             time_to_limit_s = volume.time_to_s(self.wearing.limits.full_ml)
             fields = {
-                "volume_ml": round(volume.ml, 1),
-                "low_ml": round(volume.low_ml, 1),
-                "high_ml": round(volume.high_ml, 1),
-                "fill_ml_per_min": round(volume.fill_ml_per_min, 2),
+                "volume_ml": _tenths(volume.ml),
+                "low_ml": _tenths(volume.low_ml),
+                "high_ml": _tenths(volume.high_ml),
+                "fill_ml_per_min": round(100 * volume.fill_ml_per_min) / 100,
                 "time_to_limit_s": None if time_to_limit_s is None else round(time_to_limit_s),
             }
         self._reading = self.journal.make(
             Reading,
             time_s,
-            contact_ohm=[round(ohm) if abs(ohm) < 1e9 else None for ohm in estimate.contact_ohm],
+            contact_ohm=_whole_ohms(estimate.contact_ohm),
             electrodes_off=estimate.electrodes_off,
             **fields,
         )
@@ -310,3 +311,13 @@ class Monitor:
             doubtful = [o for o in outputs if isinstance(o, AlarmEvent)]
             self.wearing.state.diary.alarms |= {event.id: event for event in doubtful}
         return outputs
+
+
+def _tenths(ml: float) -> float:
+    return round(10 * ml) / 10  # several times quicker than round(ml, 1)
+
+
+def _whole_ohms(contact_ohm: tuple[float, ...]) -> tuple[int | None, ...]:
+    if sum(contact_ohm) < 1e9:
+        return tuple(map(round, contact_ohm))
+    return tuple(round(ohm) if ohm < 1e9 else None for ohm in contact_ohm)

@@ -9,8 +9,11 @@ class Timeline:
     """When the clock stepped, as it read afterwards, and by how many seconds."""
 
     def steady_s(self, utc_s: float) -> float:
-        # A time within a step never was: it belongs to the nearer side.
-        return utc_s - sum(by_s for at_s, by_s in self.steps if utc_s > at_s - by_s / 2)
+        steady_s = utc_s
+        for at_s, by_s in self.steps:
+            if utc_s > at_s - by_s / 2:  # a time within a step never was: it belongs to the nearer side
+                steady_s -= by_s
+        return steady_s
 
     def utc_s(self, steady_s: float) -> float:
         return steady_s + sum(by_s for at_s, by_s in self.steps if steady_s >= self.steady_s(at_s))

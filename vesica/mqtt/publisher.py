@@ -64,8 +64,8 @@ class Publisher:
         bed, will = self._bed, self._offline()
         last_words = Will(topic(bed.name, will.topic), _encode(will), will.qos, will.retain)
         async with self._connector.connect(f"vesica-{bed.name}", last_words) as client:
-            await self._introduce(client)
-            tasks = [asyncio.create_task(self._send(client, will)), asyncio.create_task(self._listen(client))]
+            waiting = await self._introduce(client)
+            tasks = [*map(asyncio.create_task, (self._send(client, will), self._listen(client, waiting)))]
             try:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             except asyncio.CancelledError:
@@ -75,15 +75,19 @@ class Publisher:
             if errors := await _stop(tasks):
                 raise errors[0]
 
-    async def _introduce(self, client: Client) -> None:
-        """A broker drops what its access rules forbid without a word, so listen for our own status."""
+    async def _introduce(self, client: Client) -> deque[Message]:
+        """Listen for commands before saying online, and return those that have come.
+
+        A broker drops what its access rules forbid without a word, so listen for our own status too.
+        """
         bed, status_topic = self._bed, topic(self._bed.name, "status")
         await subscribe_afresh(client, status_topic)
+        waiting = deque(await subscribe_afresh(client, topic(bed.name, "command")))
         await self._publish(client, bed.status)
         try:
             async with asyncio.timeout(TIMEOUT_S):
-                while owner(await anext(client.messages)) != bed.run_id:
-                    pass
+                while owner(message := await anext(client.messages)) != bed.run_id:
+                    waiting.append(message)
         except TimeoutError:
             raise AccessError(
                 f"the broker must let this user read and write {topic(bed.name, '#')}"
@@ -98,6 +102,7 @@ class Publisher:
         if bed.broker_problem:
             log.info("%s: publishing again", bed.name)
         bed.broker_problem = None
+        return waiting
 
     async def _send(self, client: Client, will: Status) -> None:
         while self._bed.status.simulated == will.simulated:
@@ -114,9 +119,8 @@ class Publisher:
         if isinstance(payload, Happening):
             self._bed.delivered(payload)
 
-    async def _listen(self, client: Client) -> None:
+    async def _listen(self, client: Client, waiting: deque[Message]) -> None:
         command_topic = topic(self._bed.name, "command")
-        waiting = deque(await subscribe_afresh(client, command_topic))
         while True:
             message = waiting.popleft() if waiting else await anext(client.messages)
             if message.topic.value == command_topic and message.payload:

@@ -32,12 +32,6 @@ def wearer(link="tcp", **options):
     return virtual_scanner(sleeper().potentials_ohm, link, time_lapse=40, **options)
 
 
-@pytest.fixture
-def mosquitto(program, tmp_path):
-    with Mosquitto(program, tmp_path) as broker:
-        yield broker.address
-
-
 async def volumes(subscriber, count=3):
     """Wait for so many further readings with a volume, and return the last."""
     before = len(subscriber["reading"])

@@ -21,7 +21,6 @@ from support.night import (
 from simulators.person import Person
 from vesica.cli import main
 from vesica.history import History
-from vesica.mqtt.broker import embedded_broker
 
 
 def table(path):
@@ -29,14 +28,10 @@ def table(path):
         return list(csv.DictReader(file))
 
 
-async def test_a_whole_night_over_mqtt(tmp_path):
-    async with (
-        embedded_broker(0) as broker,
-        Subscriber(broker) as nurse,
-        Night(tmp_path / "data", mqtt_commands=True) as night,
-    ):
+async def test_a_whole_night_over_mqtt(mosquitto, tmp_path):
+    async with Subscriber(mosquitto) as nurse, Night(tmp_path / "data", mqtt_commands=True) as night:
         truth = night.person.voids(MORNING_S)
-        async with publishing(night.bed, broker):
+        async with publishing(night.bed, mosquitto):
             await until(lambda: nurse["grid"])
             wear = (await nurse.tell("bed-1", "start_wear", last_void_s=EVENING_S - 3600))["wear"]
             await night.play(FULL_S)
@@ -55,7 +50,7 @@ async def test_a_whole_night_over_mqtt(tmp_path):
             before_ml = night.bed.reading.volume_ml
 
         await night.crash_and_restart()
-        async with publishing(night.bed, broker):
+        async with publishing(night.bed, mosquitto):
             await night.play(KILL_S + 120)
             assert night.bed.reading.volume_ml == pytest.approx(before_ml, abs=30)
             await night.play(MORNING_S)

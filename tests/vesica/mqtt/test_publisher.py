@@ -64,6 +64,19 @@ async def test_a_retained_stale_repeated_or_malformed_command_does_nothing(broke
     assert len(bedside.bed.diary()) == 1
 
 
+async def test_a_command_sent_the_moment_that_a_bed_is_online_is_heard(broker, bedside):
+    async with Subscriber(broker) as nurse:
+        command = json.dumps({"id": "prompt", "command": "pause", "sent_s": time.time() + 30})
+
+        def send_once(client, *_):
+            client.message_callback_remove("vesica/bed-1/status")
+            client.publish("vesica/bed-1/command", command)
+
+        nurse.client.message_callback_add("vesica/bed-1/status", send_once)
+        async with publishing(bedside.bed, broker):
+            assert (await until(lambda: nurse["reply"]))[0]["ok"]
+
+
 async def test_commands_are_off_by_default(embedded, bedside, tmp_path):
     async with Bedside(MODEL, tmp_path, "plain") as plain, Subscriber(embedded) as nurse:
         async with publishing(plain.bed, embedded):

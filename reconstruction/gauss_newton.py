@@ -22,7 +22,7 @@ class GaussNewton:
     The simulated change is fitted to the measured one, so most errors of the tank's model cancel.
     """
 
-    def __init__(self, model: Model, regularisation: float = 0.2) -> None:
+    def __init__(self, model: Model, regularisation: float = 0.02) -> None:
         """`regularisation` is the variance of the noise, as a share of that of the prior's signal."""
         if not regularisation > 0:
             raise ValueError(f"the regularisation must be above 0, not {regularisation}")

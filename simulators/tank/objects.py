@@ -142,7 +142,7 @@ def _concave(rng: np.random.Generator) -> Outline:
             return np.concatenate([arc, rng.uniform(0.3, 0.6) * arc[::-1]])
         case 2:
             points = int(rng.integers(3, 6))
-            return _circle(2 * points) * np.tile([1, rng.uniform(0.3, 0.6)], points)
+            return np.asarray(_circle(2 * points) * np.tile([1, rng.uniform(0.3, 0.6)], points))
         case _:
             circle = _circle(20)
             lobes = sum(rng.uniform(0, 0.35) * (circle**k * np.exp(7j * rng.random())).real for k in (2, 3))

@@ -101,12 +101,10 @@ class Rig:
             return water
         outside_mm = ring.outside_mm(self._harmonics)
         past = (self._from_wall_mm - outside_mm) / self._cell_mm + 0.5
-        shares = np.where(outside_mm, past.clip(0, 1), 1) - (past - ring.thickness_mm / self._cell_mm).clip(
-            0, 1
-        )
-        return water * self._mixed(
-            shares, ring.conductivity * np.exp(self._harmonics @ ring.conductivity_waves)
-        )
+        beyond = past - ring.thickness_mm / self._cell_mm
+        shares = np.where(outside_mm, past.clip(0, 1), 1) - beyond.clip(0, 1)
+        contrast = ring.conductivity * np.exp(self._harmonics @ ring.conductivity_waves)
+        return water * self._mixed(shares, contrast)
 
     def _mixed(self, shares: Floats, contrast: Floats | float) -> Floats:
         """Maxwell Garnett's rule for cells that are partly filled, which keeps an object's dipole moment."""

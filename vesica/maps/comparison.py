@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import roc_curve
 from tqdm import tqdm
 
 from reconstruction.classifiers.fitted import Floats, logistic
@@ -99,10 +100,8 @@ def _score(model: Model, fields: Floats, truth: NDArray[np.bool_], fit_s: float)
     maps = logistic(log_odds)
     # Probabilities round to 0 and 1, so ranks come from the log-odds.
     measures = map_measures(maps, truth) | {"auc": area_under_roc(log_odds, truth)}
-    thresholds = np.quantile(log_odds[~truth], 1 - FALSE_POSITIVE_RATES)
-    inside = np.sort(log_odds[truth])
-    roc = 1 - np.searchsorted(inside, thresholds, side="right") / len(inside)
-    roc[-1] = 1
+    false_positive_rates, sensitivities, _ = roc_curve(truth.ravel(), log_odds.ravel())
+    roc = np.interp(FALSE_POSITIVE_RATES, false_positive_rates, sensitivities)
     return Result(measures, roc, maps[:PICTURED_CASES].copy(), fit_s)
 
 

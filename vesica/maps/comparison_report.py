@@ -188,6 +188,7 @@ def _curves(report: Report, comparison: Comparison) -> None:
                 }
                 axes.semilogx(FALSE_POSITIVE_RATES, comparison.results[kind, method].roc, **style)
             axes.set(title=_KIND_NAMES[kind], xlabel="1 − specificity")
+            axes.xaxis.set_major_formatter("{x:g}")
         panels[0].set_ylabel("sensitivity")
         panels[1].legend()
     caption = "Variance explained: of all voltages, and of the learned field around an element."

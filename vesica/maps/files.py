@@ -11,6 +11,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from acquisition.saving import draft_of
 from reconstruction.grid import Grid
 
 FORMAT_VERSION = 1
@@ -20,7 +21,7 @@ FORMAT_VERSION = 1
 def maps_file(path: Path, grid: Grid, simulated: bool) -> Iterator[Callable[..., None]]:
     """Yield `add(time_s, probability=..., ...)`, for one map or a stack. The file appears only when whole."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch, ExitStack() as stack:
+    with draft_of(path) as draft, ExitStack() as stack:
         times_s: list[float] = []
         spools: dict[str, IO[bytes]] = {}
 
@@ -28,7 +29,7 @@ def maps_file(path: Path, grid: Grid, simulated: bool) -> Iterator[Callable[...,
             times_s.extend(np.ravel(time_s).tolist())
             for name, values in maps.items():
                 if name not in spools:
-                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=draft.parent))
                 spools[name].write(np.ascontiguousarray(values, np.float32).data)
 
         yield add
@@ -40,11 +41,8 @@ def maps_file(path: Path, grid: Grid, simulated: bool) -> Iterator[Callable[...,
             "centres_mm": grid.centres_mm,
             f"sizes_mm{grid.dimensions}": grid.sizes,
         }
-        draft = Path(scratch) / path.name
-        draft.touch(0o600)
         np.savez(draft, **arrays)
         _append(draft, spools or {"probability": stack.enter_context(tempfile.TemporaryFile())}, shape)
-        draft.replace(path)
 
 
 def _append(path: Path, spools: dict[str, IO[bytes]], shape: tuple[int, int]) -> None:

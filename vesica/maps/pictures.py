@@ -12,8 +12,10 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from acquisition.saving import draft_of
 from reconstruction.grid import Grid
 from reconstruction.scenes import Scene
+from reconstruction.tank_geometry import from_wall_mm
 
 _STYLES: dict[str, dict[str, Any]] = {
     "probability": {"cmap": "viridis", "norm": Normalize(0, 1)},
@@ -42,9 +44,10 @@ class Painter:
             for (low, _), count in zip(self._region_mm, counts, strict=True)
         ]
         pixels_mm = np.stack(np.meshgrid(*axes_mm, indexing="ij"), axis=-1)
-        self._element = KDTree(grid.centres_mm).query(pixels_mm, distance_upper_bound=0.9 * grid.spacing_mm)[
-            1
-        ]
+        reach_mm = grid.spacing_mm * (2 if triangles else 0.9)
+        self._element = KDTree(grid.centres_mm).query(pixels_mm, distance_upper_bound=reach_mm)[1]
+        if triangles:
+            self._element[from_wall_mm(scene.tank, pixels_mm) < 0] = len(grid)
 
     def draw(self, axes: Axes, values: NDArray[Any], kind: str = "probability", view: int = 0) -> AxesImage:
         across, up = self.views[view]
@@ -85,5 +88,5 @@ def save_picture(
         figure.colorbar(image, ax=row, label=_LABELS[kind], shrink=0.8, format="%g")
     for axes, time_s in zip(panels[0], times_s, strict=True):
         axes.set_title(f"after {round(time_s, 2):g} s")
-    path.touch(0o600)
-    figure.savefig(path, dpi=120)
+    with draft_of(path) as draft:
+        figure.savefig(draft, dpi=120)

@@ -42,6 +42,7 @@ async def ignores_damage(probe: Probe) -> None:
         await probe.link.write(bytes(damaged))
     await probe.listen(0.5)
     require(not any(heard.token for heard in probe.heard), "it answered a packet whose checksum is wrong")
+    await probe.ask(wire.Identify(), wire.Identity)  # or a dead scanner would pass
 
 
 async def recovers_from_garbage(probe: Probe) -> None:

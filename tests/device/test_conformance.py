@@ -13,6 +13,7 @@ from device.address import parse_address
 from device.conformance import CLAUSES, junit_xml, verdicts
 from device.conformance.running import phantom_ohm
 from simulators.scanner import resistor_phantom
+from vesica.cli import main
 
 
 async def conform(scanner, has_phantom=True):
@@ -60,3 +61,20 @@ async def test_a_dropped_link_fails_one_clause_and_the_report_says_so():
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["30", "1", "7"]
     assert suite.get("name").endswith('<&">')
     assert "was lost" in suite.find("testcase/failure").get("message")
+
+
+@fast
+async def test_a_scanner_that_never_answers_passes_no_clause():
+    async def stay_silent(reader, writer):
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(stay_silent, "127.0.0.1") as server:
+        address = parse_address(f"tcp:127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        assert {verdict.result async for verdict in verdicts(address, True)} == {"fail", "skip"}
+
+
+@pytest.mark.parametrize("section", ["7", "8"])
+def test_a_run_that_would_test_nothing_is_no_success(tmp_path, capsys, section):
+    assert main(["conform", f"serial:{tmp_path}/port", "--nobody-attached", "--only", section]) == 1
+    assert "test nothing" in capsys.readouterr().err

@@ -48,6 +48,8 @@ async def _conform(args: argparse.Namespace) -> int:
     if unknown := chosen - {name for clause in CLAUSES for name in (clause.number, clause.number[0])}:
         raise ValueError(f"there is no clause {min(unknown)}; they run from 1.1 to {CLAUSES[-1].number}")
     clauses = [clause for clause in CLAUSES if chosen & {clause.number, clause.number[0]}]
+    if not any(clause.test and (args.phantom or not clause.needs_phantom) for clause in clauses):
+        raise ValueError("that would test nothing: section 7 needs --phantom, and 8 is checked by hand")
     async with aclosing(verdicts(address, args.phantom, clauses)) as testing:
         async for verdict in testing:
             results.append(verdict)

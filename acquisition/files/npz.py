@@ -104,10 +104,9 @@ def read_npz(path: Path, unnamed_injections: NDArray[np.int64] | None = None) ->
         is_flat = len(stored_shape) == 1 and pairs and stored_shape[0] % pairs == 0
         frame_shape = [pairs, stored_shape[0] // pairs] if is_flat else stored_shape
         if len(frame_shape) != 2 or frame_shape[0] != pairs or 0 in frame_shape:
+            row = f"{pairs}, electrodes" if readings == "voltages" else pairs * (pairs - 3)
             shape = (count, *stored_shape)
-            raise FileError(
-                f"`{readings}` in {path} is shaped {shape}; it must be (frames, {pairs}, electrodes)"
-            )
+            raise FileError(f"`{readings}` in {path} is shaped {shape}; it must be (frames, {row})")
         allowed: dict[str, list[tuple[int, ...]]] = {
             "time_s": [(count,)],
             "current_a": [(), (1,), (pairs,), (count, 1), (count, pairs)],

@@ -14,7 +14,7 @@ _MAX_READING = 1e9  # in any unit that a file might have
 _RECIPROCAL = 0.45  # measured tanks give 0.03 to 0.3; numbers in a wrong order give 1 or more
 _PROBES_PER_BLOCK = 4
 
-DIFFERENCES = "holds neighbour differences; run `vesica convert` with --scene"
+DIFFERENCES = "holds neighbour differences; `vesica convert` with --scene takes those of adjacent drive only"
 _UNSIGNED = (
     "holds unsigned readings (magnitudes). Save them with their signs, or give the neighbour differences "
     "to `vesica convert` with --scene and --unsigned"

@@ -4,6 +4,8 @@ import math
 import re
 
 MISSING = {"", "-", "–", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+SECONDS = {"us": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "seconds": 1}
+SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600}
 
 _ONE_UNIT = r"([kcmµu]?(s|l|v|a|g|m|hz|ohm|Ω)|min|h|years|db|mmhg|°c|%)"
 LIKE_A_VALUE = re.compile(rf"[-+−]?[.,]?\d[\d\s.,:/'’+\-eTZ]*([ap]m|{_ONE_UNIT})?", re.IGNORECASE)

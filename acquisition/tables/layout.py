@@ -2,26 +2,33 @@
 
 import csv
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 from acquisition.tables.cells import LIKE_A_VALUE, MISSING, UNIT
 
 MAX_LINE_CHARACTERS = 2**20
 _SAMPLE_ROWS = 60
+_FEWEST_NUMBERED = 16
 
 
 class TableError(ValueError):
     """A table that cannot be read, or could be read in two ways."""
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+class Row:
+    """One that a program wrote keeps its `text`, as cutting it into cells costs more than parsing it."""
+
+    def __init__(self, line: int, cells: Sequence[str] = (), text: str = "", separator: str = "") -> None:
+        self.line, self.text = line, text
+        self._cells, self._separator = cells, separator
+
+    @cached_property
+    def cells(self) -> list[str]:
+        return list(self._cells) or self.text.split(self._separator)
 
 
 def rows_of(path: Path, separator: str) -> Generator[Row, None, None]:
@@ -36,7 +43,10 @@ def rows_of(path: Path, separator: str) -> Generator[Row, None, None]:
                     )
                 except csv.Error as error:
                     raise TableError(f"{path}, line {number}: {error}; look for an unclosed quote") from error
-            else:  # as programs write long tables, and several times quicker
+            elif line[0].isdigit():
+                yield Row(number, text=line.rstrip("\r\n"), separator=separator)
+                continue
+            else:
                 cells = line.rstrip("\r\n").split(separator)
             is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[2:])
             if any(cells) and not (is_comment and (len(cells) == 1 or cells[0].startswith("# "))):
@@ -68,6 +78,8 @@ def separator_of(path: Path) -> str:
 
 def header_position(sample: list[Row]) -> int | None:
     """Find the fullest row that has words above columns of numbers. None if the table starts with data."""
+    if _is_numbered(sample[0]):
+        return 0
     values = Counter(k for row in sample for k, cell in enumerate(row.cells) if LIKE_A_VALUE.fullmatch(cell))
     numeric = {k for k, count in values.items() if 2 * count >= max(values.values())}
     filled = [sum(map(bool, row.cells)) for row in sample]
@@ -91,6 +103,12 @@ def header_position(sample: list[Row]) -> int | None:
                 may_be_title = max(filled) == 2 or sample[best].cells[0].startswith("#")
                 best = at if may_be_title and all(map(words, sample[best:at])) else best
     return best
+
+
+def _is_numbered(row: Row) -> bool:
+    """As pandas heads the columns of a wide array, after an empty cell above its index."""
+    names = row.cells[not row.cells[0] :]
+    return len(names) >= _FEWEST_NUMBERED and names == list(map(str, range(len(names))))
 
 
 def is_units(row: Row) -> bool:

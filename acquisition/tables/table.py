@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.tables.cells import CLOCK, MISSING, WHOLE_DATE, YEAR_LAST, readings, seconds_of_day
+from acquisition.tables.cells import CLOCK, MISSING, SECONDS, WHOLE_DATE, YEAR_LAST, readings, seconds_of_day
 from acquisition.tables.layout import (
     Row,
     TableError,
@@ -22,7 +22,10 @@ from acquisition.tables.layout import (
     separator_of,
 )
 
+DAY_S = 86_400
+
 _SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
+_FIRST_DAY, _LAST_DAY = 2e4, 8e4  # of a spreadsheet's count: the years 1954 to 2119
 
 
 class Table:
@@ -49,10 +52,29 @@ class Table:
                 return found[0]
         return None
 
+    def time_column(self, *names: str) -> int | None:
+        """As `column`, but the name may end in a unit of time."""
+        return self.column(*(name + unit for name in names for unit in (*SECONDS, "")))
+
+    def unit(self, column: int) -> str:
+        """The last word of a column's name, or of its cell in the row of units."""
+        heading = " ".join(self.header[column : column + 1] + self.units[column : column + 1])
+        return str(["", *re.findall(r"[^\W\d_]+|%", heading.casefold())][-1])
+
+    def seconds_per_unit(self, column: int) -> float | None:
+        """None if the column names no unit of time."""
+        return SECONDS.get(re.sub("^(start|end|elapsed)?(time(stamp)?)?", "", self.unit(column)))
+
     def rows(self) -> Iterator[Row]:
         start, stop = self._columns.start, self._columns.stop
-        for line, cells in rows_of(self.path, self._separator):
-            within = cells if (start, stop) == (0, len(cells)) else cells[start:stop]
+        header_text = self._separator.join(self.header)
+        for row in rows_of(self.path, self._separator):
+            fits = start == 0 and row.text.count(self._separator) == stop - 1
+            if fits and row.line >= self._first_line and row.text not in ("", header_text):
+                yield row
+                continue
+            line, cells = row.line, row.cells
+            within = cells[start:stop]
             if line < self._first_line or within == self.header:
                 continue
             if any(cells[:start]) or any(cells[stop:]):
@@ -88,30 +110,43 @@ class Table:
         """By row and column, with NaN for an empty cell. Many times quicker than `number` on each."""
         mark = self._decimal_mark(None)
         if len(columns) > 1:
-            cells_of = itemgetter(*columns)
-            lines = ["\t".join(cells_of(row.cells)) for row in rows]
+            if mark == "." and all(row.text for row in rows):
+                lines, separator, used = [row.text for row in rows], self._separator, columns
+            else:
+                cells_of = itemgetter(*columns)
+                lines, separator, used = ["\t".join(cells_of(row.cells)) for row in rows], "\t", None
             if mark == "." or not any("." in line for line in lines):
                 lines = [line.replace(",", ".") for line in lines] if mark == "," else lines
                 with suppress(ValueError):
-                    values = np.loadtxt(lines, delimiter="\t", comments=None, ndmin=2)
+                    values = np.loadtxt(lines, delimiter=separator, usecols=used, comments=None, ndmin=2)
                     if values.shape == (len(rows), len(columns)) and np.isfinite(values).all():
                         return values
             if len(rows) > 1:  # most rows may still be plain
                 return np.vstack([self.numbers([row], columns) for row in rows])
         return np.array([[self.number(row, column) for column in columns] for row in rows], np.float64)
 
-    def time_s(self, row: Row, column: int) -> float:
+    def time_s(self, row: Row, column: int, is_dated: bool = False) -> float:
         """Seconds from a number, a time of day, or a date. A date without a zone is in local time.
 
-        A time of day belongs to the row's date, if the table has a column of those.
+        A time of day belongs to the row's date, if the table has a column of those. Where the caller knows
+        that the time `is_dated`, a number with no unit may be a spreadsheet's count of days.
         """
-        time_s = self._time_s(row, column)
-        if self._date is None or self._date == column or not CLOCK.fullmatch(row.cells[column]):
+        time_s, text = self._time_s(row, column), row.cells[column]
+        has_date, is_time_of_day = self._date not in (None, column), bool(CLOCK.fullmatch(text))
+        if readings(text) and self.seconds_per_unit(column) is None:
+            if _FIRST_DAY < time_s < _LAST_DAY and is_dated:
+                return (_SPREADSHEET_DAY_0 + timedelta(seconds=round(time_s * DAY_S))).timestamp()
+            if _FIRST_DAY < time_s < _LAST_DAY and time_s % 1:
+                problem = "could be a spreadsheet's date, which these frames lack; for seconds, add _s"
+                raise self.error(row, column, f"{problem} to the column's name")
+            if is_dated and has_date and 0 <= time_s < 1:
+                time_s, is_time_of_day = round(time_s * DAY_S), True
+        if self._date is None or not (has_date and is_time_of_day):
             return time_s
         day_s = self._time_s(row, self._date)
         if not readings(row.cells[self._date]):
-            day = datetime.fromtimestamp(day_s)
-        elif 2e4 < day_s < 8e4:  # a spreadsheet's count of days
+            day = datetime.combine(datetime.fromtimestamp(day_s), datetime.min.time())
+        elif _FIRST_DAY < day_s < _LAST_DAY:
             day = _SPREADSHEET_DAY_0 + timedelta(days=int(day_s))
         else:
             raise self.error(row, self._date, "is not a date; write it as 2025-01-31")
@@ -124,7 +159,7 @@ class Table:
     def _time_s(self, row: Row, column: int) -> float:
         text = row.cells[column]
         if readings(text) or text.lower() in MISSING or readings(self._without_unit(row, column)):
-            return self.filled(row, column)
+            return self.filled(row, column) * (self.seconds_per_unit(column) or 1)
         if clock := CLOCK.fullmatch(text):
             return seconds_of_day(*clock.groups())
         with suppress(ValueError, OverflowError):
@@ -149,9 +184,7 @@ class Table:
 
     def _without_unit(self, row: Row, column: int) -> str:
         """A cell may repeat the unit that its column's name ends in, such as 120 mL under volume_ml."""
-        heading = " ".join(self.header[column : column + 1] + self.units[column : column + 1]).lower()
-        unit = ["", *re.findall(r"[^\W\d_]+|%", heading)][-1]
-        return row.cells[column].lower().removesuffix(unit).rstrip()
+        return row.cells[column].casefold().removesuffix(self.unit(column)).rstrip()
 
     def _decimal_mark(self, column: int | None) -> str | None:
         """The mark of the first number, in a column or in the table, that can be read in only one way."""

@@ -109,6 +109,26 @@ def test_a_time_of_day_belongs_to_the_date_beside_it(table, date):
     assert found.time_s(next(found.rows()), 1) == datetime(2025, 3, 14, 15, 4).timestamp()
 
 
+@pytest.mark.parametrize("text", ["a;time\nx;45730.62778", "date;time\n45730;0.627778"])
+def test_a_spreadsheet_s_count_of_days_is_a_date_where_one_is_due(table, text):
+    found = table(text)
+    assert found.time_s(next(found.rows()), 1, is_dated=True) == datetime(2025, 3, 14, 15, 4).timestamp()
+
+
+def test_where_no_date_is_due_a_count_of_days_is_refused_and_seconds_are_not(table):
+    found = table("time,time_s,other\n45730.62778,45730.5,45730\n")
+    row = next(found.rows())
+    assert [found.time_s(row, 1), found.time_s(row, 2)] == [45730.5, 45730]
+    with pytest.raises(TableError, match="could be a spreadsheet's date"):
+        found.time_s(row, 0)
+
+
+@pytest.mark.parametrize("heading", ["a,Time (min)", "a,timeMin", "a,time\n,min"])
+def test_a_time_has_its_column_s_unit(table, heading):
+    found = table(f"{heading}\n1,2\n3,4\n")
+    assert [found.time_s(row, found.time_column("time")) for row in found.rows()] == [120, 240]
+
+
 def test_a_cell_may_repeat_its_column_s_unit_but_no_other(table):
     found = table("volume_ml,share (%)\n120 mL,5%\n0.4 l,7\n")
     first, second = found.rows()

@@ -24,6 +24,13 @@ SAVED = {
     "numbers as names": ([["Time", *map(str, range(256))], *BODY], ","),
     "units in the names": (MILLIVOLTS, ","),
     "units under the names": ([MILLIVOLTS[0][:1] + HEADER[1:], ["ms"] + ["mV"] * 256, *MILLIVOLTS[1:]], ","),
+    "microseconds": ([["Time (µs)", *HEADER[1:]], *csv_rows(VOLTS, ["0", "400000", "800000"])[1:]], ","),
+    "frame number first": (
+        [["Frame", "Elapsed (s)", *HEADER[1:]], *([str(k), *row] for k, row in enumerate(BODY))],
+        ",",
+    ),
+    "pandas, with times as its index": ([["", *map(str, range(256))], *BODY], ","),
+    "header repeated": ([*ROWS[:2], HEADER, *ROWS[2:]], ","),
     "over midnight": (csv_rows(VOLTS, ["23:59:59.5", "23:59:59.9", "00:00:00.3"]), ","),
     "dates": (csv_rows(VOLTS, [f"14/03/2025 09:26:53.{tenths}" for tenths in (1, 5, 9)]), ","),
     "date and time": (
@@ -45,8 +52,12 @@ def test_however_it_was_saved(tmp_path, name):
     np.testing.assert_array_equal(open_frames(path).injections, ADJACENT)
 
 
-def test_a_current_column_is_used(tmp_path):
-    rows = [[*row, cell] for row, cell in zip(ROWS, ["Current (mA)", "0.5", "0.5", "0.5"], strict=True)]
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("Current (mA)", "0.5"), ("current_a", "5e-4"), ("Drive current [µA]", "500"), ("I (mA)", "0.5")],
+)
+def test_a_current_column_is_used(tmp_path, name, value):
+    rows = [[*row, cell] for row, cell in zip(ROWS, [name, value, value, value], strict=True)]
     np.testing.assert_allclose(
         read_all(save_csv(tmp_path / "a.csv", rows)).transfer_ohm, VOLTS * 2e3, atol=1e-3
     )
@@ -74,6 +85,11 @@ def test_the_pairs_are_seen_in_the_voltages(tmp_path):
         (csv_rows(np.random.default_rng(0).normal(size=VOLTS.shape)), "expected order"),
         (csv_rows(VOLTS, ["09:26:53"] * 3), "frame 2: its time is not later"),
         (csv_rows(VOLTS, ["45730.393669", "45730.393674", "45730.393679"]), "days"),
+        ([["millis", *HEADER[1:]], *MILLIVOLTS[1:]], "time_s or time_ms"),
+        (csv_rows(VOLTS, [str(1_741_942_800_000 + k) for k in range(3)])[1:], "time_s or time_ms"),
+        ([["Frame", *HEADER[1:]], *csv_rows(VOLTS, ["1", "2", "3"])[1:]], "gives no times"),
+        ([["", *map(str, range(256))], *csv_rows(VOLTS, ["0", "1", "2"])[1:]], "gives no times"),
+        ([*ROWS[:-1], [*ROWS[-1], "0.5"]], "line 4.*outside"),
     ],
 )
 def test_a_bad_sheet_is_named_as_such(tmp_path, rows, message):

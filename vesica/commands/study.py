@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--subject",
         metavar="COLUMN",
-        help="whose row it is (default: a column named person, subject, patient or participant; "
-        "without one, each row is a person)",
+        help="whose row it is (default: a column named person, subject, patient or participant, "
+        "or else an identifier that repeats; without one, each row is a person)",
     )
     parser.add_argument(
         "--ignore",

@@ -20,6 +20,8 @@ from vesica.monitor.monitor import Monitor
 from vesica.monitor.replay import Replay
 from vesica.studies.spreadsheets import PERSON_COLUMNS, Names
 
+_EARLIEST_DATE_S = 1e8
+
 
 @dataclass(eq=False)
 class Wearer:
@@ -34,6 +36,11 @@ class Wearer:
     limit_ml: float = Limits().full_ml
     checks_ml: dict[float, float] = field(default_factory=dict)
     """By time."""
+    is_dated: bool = True
+    """Whether its times are UTC, and do not count from some moment of its own."""
+
+    def time_s(self, table: Table, row: Row, column: int) -> float:
+        return table.time_s(row, column, self.is_dated)
 
 
 class Cohort:
@@ -60,7 +67,9 @@ class Cohort:
         ):
             yield frame, next(output for output in outputs if type(output) is Reading), monitor
 
-    def rows_of(self, table: Table, rows: list[Row], time_at: int | None) -> Iterator[tuple[Row, Wearer]]:
+    def rows_of(
+        self, table: Table, rows: list[Row], time_at: int | None, end_at: int | None = None
+    ) -> Iterator[tuple[Row, Wearer]]:
         """Match rows to wears by time, and by recording or else person. With both, rows name the wearer."""
         recording_at, person_at = table.column("recording", "file"), table.column(*PERSON_COLUMNS)
         key_at = person_at if recording_at is None else recording_at
@@ -77,8 +86,7 @@ class Cohort:
         for row in rows:
             wearers = list(self) if key_at is None else known[names.of(row.cells[key_at])]
             if time_at is not None:
-                time_s = table.time_s(row, time_at)
-                wearers = [wearer for wearer in wearers if wearer.start_s <= time_s < wearer.end_s]
+                wearers = _at_the_time(wearers, table, row, time_at, end_at)
             if not wearers:
                 unmatched.append(row.line)
             for wearer in wearers:
@@ -105,7 +113,8 @@ class Cohort:
         if not is_recording(path):
             file = open_frames(path, self.model.scene.injections)
             checks = {mark.time_s: mark.ml for mark in file.marks if mark.kind == "check"}
-            return [Wearer(path, name, name, file.simulated, checks_ml=checks)]
+            is_dated = next(iter(file)).time_s > _EARLIEST_DATE_S
+            return [Wearer(path, name, name, file.simulated, checks_ml=checks, is_dated=is_dated)]
         wearers = []
         with History(path) as history:
             wears = history.wears()
@@ -123,6 +132,21 @@ class Cohort:
                     Wearer(path, name, person, wear.simulated, wear.started_s, end_s, limit_ml, checks)
                 )
         return wearers
+
+
+def _at_the_time(
+    wearers: list[Wearer], table: Table, row: Row, time_at: int, end_at: int | None
+) -> list[Wearer]:
+    """Those at a row's time. People round, so a stretch may also begin before its wear does."""
+    found = [each for each in wearers if each.start_s <= each.time_s(table, row, time_at) < each.end_s]
+    if found or end_at is None:
+        return found
+    begun = [
+        each
+        for each in wearers
+        if each.time_s(table, row, time_at) < each.start_s < each.time_s(table, row, end_at)
+    ]
+    return sorted(begun, key=lambda each: each.start_s)[:1]
 
 
 def is_recording(path: Path) -> bool:

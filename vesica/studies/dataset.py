@@ -17,10 +17,13 @@ MAX_CLASSES = 20
 MAX_FEATURES = 1000
 MAX_VALUE = 1e100  # its square must be a number too
 
+# With no column of people, rows that share one of these are surely one person's.
+_IDENTIFIERS = ["id", "pid", "mrn", "study_id", "patient_name", "patient_code", "name", "recording"]
 # These say which row it is. As features they would only tell who was recorded when.
 _BOOKKEEPING = {
-    *map(plain, PERSON_COLUMNS),
-    *("", "id", "index", "row", "unnamed0", "date", "recording", "simulated", "starts", "ends"),
+    *map(plain, PERSON_COLUMNS + _IDENTIFIERS),
+    *("", "index", "row", "line", "no", "unnamed0", "simulated"),
+    *("date", "datetime", "timestamp", "time", "times", "starts", "ends"),
 }
 _STARTS_AS_NUMBER = re.compile(r"\W*\d")
 
@@ -90,7 +93,9 @@ def read_dataset(
     if subject_at == label_at:
         raise ValueError(f"{table.header[label_at]} cannot be both the label and the person")
     taken = {label_at, subject_at}.union(*(_matching(table, pattern) for pattern in ignore))
-    others = [column for column in range(table.width) if column not in taken]
+    if subject_at is None:
+        subject_at = _repeated_identifier(table, rows, taken)
+    others = [column for column in range(table.width) if column not in {*taken, subject_at}]
     features = [
         column
         for column in others
@@ -147,6 +152,15 @@ def read_dataset(
 def is_simulated(table: Table, rows: list[Row]) -> bool:
     column = table.column("simulated")
     return column is not None and any(row.cells[column].lower() in ("yes", "true", "1") for row in rows)
+
+
+def _repeated_identifier(table: Table, rows: list[Row], taken: set[int | None]) -> int | None:
+    for column in map(table.column, _IDENTIFIERS):
+        if column is None or column in taken:
+            continue
+        if 1 < len({Names().of(row.cells[column]).casefold() for row in rows}) < len(rows):
+            return column
+    return None
 
 
 def _is_like_a_number(cell: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 from support.beds import EVENING_S, Bedside
-from support.frame_files import csv_rows, save_csv
+from support.frame_files import csv_rows, save_csv, save_npz
 
 from reconstruction.model_file import load_model
 from simulators.person import Mishap, Person
@@ -129,6 +129,37 @@ def test_labels_cut_out_their_stretches(recording, tmp_path, capsys):
     save_csv(tmp_path / "l.csv", [*lines, lines[1]])
     assert main(command) == 1
     assert "lines 2 and 4 overlap" in capsys.readouterr().err
+
+
+def in_days(time_s):
+    return f"{(datetime.fromtimestamp(time_s) - datetime(1899, 12, 30)).total_seconds() / 86_400:.6f}"
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "spelt"), [("start", "end", in_days), ("Start time", "Stop time", local)]
+)
+def test_a_label_may_begin_before_its_wear_and_be_spelt_otherwise(recording, tmp_path, start, end, spelt):
+    lines = [
+        ["person", start, end, "stage"],
+        ["Bo", spelt(SECOND_WEAR_S - 30), spelt(SECOND_WEAR_S + 120), "x"],
+    ]
+    labels, out = save_csv(tmp_path / "l.csv", lines), tmp_path / "f.csv"
+    assert main(["features", str(recording), "--labels", str(labels), "--out", str(out)]) == 0
+    assert [float(row["start_s"]) - SECOND_WEAR_S for row in rows_of(out)] == [0, 60]
+
+
+def test_checks_on_a_dated_file_may_be_day_numbers_but_not_bare_dates(tmp_path, capsys):
+    scene, began_s = load_model().scene, datetime(2025, 3, 13, 23, 58).timestamp()
+    person, time_s = Person(scene, 3, living=False), np.arange(0, 300, 10.0)
+    volts = np.array([1e-3 * person.transfer_ohm(each) for each in time_s])
+    frames = save_npz(tmp_path / "cy.npz", volts, time_s=began_s + time_s, injections=scene.injections)
+    command = ["agreement", str(frames), "--checks", str(tmp_path / "c.csv"), "--out", str(tmp_path)]
+    save_csv(tmp_path / "c.csv", [["time", "ml"], [in_days(began_s + 200), "60"]])
+    assert main(command) == 0
+    assert [float(pair["time_s"]) for pair in rows_of(tmp_path / "pairs.csv")] == [began_s + 200]
+    save_csv(tmp_path / "c.csv", [["time", "ml"], ["2025-03-14", "60"]])
+    assert main(command) == 1
+    assert "no time of day" in capsys.readouterr().err
 
 
 def test_a_csv_of_frames_serves_as_a_recording(tmp_path, capsys):

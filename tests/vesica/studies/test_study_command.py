@@ -158,3 +158,12 @@ def test_incomplete_rows_are_left_out_on_request_and_counted(tmp_path):
     data = read_dataset(write(tmp_path / "t.csv", [HEADER, *rows]), "group", skip_empty=True)
     assert len(data.rows) == 23
     assert "1 of '=normal'" in data.notes[-1]
+
+
+@pytest.mark.parametrize("name", ["ID", "MRN", "Patient name", "recording"])
+def test_rows_that_share_an_identifier_are_one_person_and_times_are_no_feature(tmp_path, name):
+    rows = [[row[0][1:], str(60 * k), *row[2:]] for k, row in enumerate(lines())]
+    table = write(tmp_path / "t.csv", [[name, "time_s", *HEADER[2:]], *rows])
+    data = read_dataset(table, "group")
+    assert (data.subject, data.person_count, data.columns) == (name, 8, HEADER[3:])
+    assert read_dataset(table, "group", ignore=[name]).person_count == 24

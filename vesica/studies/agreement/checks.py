@@ -1,11 +1,13 @@
 """Checks, which are volumes measured another way, each paired with what the monitor read at the time."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from acquisition.recording import StoredReading
+from acquisition.tables import is_date_or_time
 from vesica.history import History
 from vesica.messages.state import Reading
 from vesica.studies.cohort import Cohort, Wearer, is_recording
@@ -32,10 +34,13 @@ class Pair(NamedTuple):
 
 def add_checks(cohort: Cohort, path: Path) -> None:
     table, rows = open_table(path)
-    time_at = required_column(table, "time_s", "time", "datetime", "timestamp")
+    if (time_at := table.time_column("time", "datetime", "timestamp")) is None:
+        time_at = required_column(table, "time", "date")
     ml_at = required_column(table, "ml", "volume_ml", "check_ml", "reference_ml", "volume")
     for row, wearer in cohort.rows_of(table, rows, time_at):
-        time_s, ml = table.time_s(row, time_at), table.filled(row, ml_at)
+        time_s, ml = wearer.time_s(table, row, time_at), table.filled(row, ml_at)
+        if is_date_or_time(row.cells[time_at]) and not re.search(r":|\dT\d", row.cells[time_at]):
+            raise table.error(row, time_at, "has no time of day; write it as 2025-01-31 14:05")
         if not 0 <= ml <= MAX_CHECK_ML:
             raise table.error(row, ml_at, f"is not a volume from 0 to {MAX_CHECK_ML} mL; correct it")
         if wearer.checks_ml.setdefault(time_s, ml) != ml:

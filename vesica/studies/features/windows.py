@@ -43,7 +43,10 @@ def read_spans(cohort: Cohort, path: Path | None) -> list[Span]:
     if path is None:
         return [Span(wearer, wearer.start_s, wearer.end_s) for wearer in cohort]
     table, rows = open_table(path)
-    start_at, end_at = table.column("start_s", "start", "from"), table.column("end_s", "end", "to")
+    start_at, end_at = (
+        table.time_column(*(word + suffix for word in words for suffix in ("", "time")))
+        for words in (("start", "from", "begin"), ("end", "to", "stop", "until"))
+    )
     taken = {
         start_at,
         end_at,
@@ -53,9 +56,11 @@ def read_spans(cohort: Cohort, path: Path | None) -> list[Span]:
     }
     copied = [column for column in range(table.width) if column not in taken and table.header[column]]
     spans: dict[Wearer, list[tuple[Span, int]]] = {wearer: [] for wearer in cohort}
-    for row, wearer in cohort.rows_of(table, rows, start_at):
-        start_s = wearer.start_s if start_at is None else table.time_s(row, start_at)
-        end_s = wearer.end_s if end_at is None else min(table.time_s(row, end_at), wearer.end_s)
+    for row, wearer in cohort.rows_of(table, rows, start_at, end_at):
+        start_s = (
+            wearer.start_s if start_at is None else max(wearer.time_s(table, row, start_at), wearer.start_s)
+        )
+        end_s = wearer.end_s if end_at is None else min(wearer.time_s(table, row, end_at), wearer.end_s)
         if end_s <= start_s:
             raise table.error(row, end_at or 0, "is not after the row's start; correct it")
         labels = {table.header[column]: row.cells[column] for column in copied}

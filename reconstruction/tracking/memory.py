@@ -27,6 +27,7 @@ class Entry:
     filling: Floats
     filling_s: float
     is_void: bool
+    """Whether the monitor saw one. A void that only staff vouch for lasts no longer than their mark."""
     known_ml: float = np.nan
     voided_ml: float = np.nan
 
@@ -35,6 +36,15 @@ class Memory:
     def __init__(self, network: BladderNetwork) -> None:
         self._network = network
         self.entries: list[Entry] = []
+
+    @property
+    def settled_count(self) -> int:
+        """Of the oldest entries, which stand for all that went before and take no more marks."""
+        return 2 * (len(self.entries) >= KEPT_MOMENTS)
+
+    @property
+    def settled_s(self) -> float:
+        return self.entries[self.settled_count - 1].moment.time_s if self.settled_count else -math.inf
 
     def preview(self, moment: Moment) -> Entry:
         """What `remember` would add."""
@@ -46,11 +56,9 @@ class Memory:
     def apply_marks(self, index: int, known_ml: float, voided_ml: float) -> None:
         """Set one moment's marks, NaN for none, and think again from there."""
         entry = self.entries[index]
-        if index == 0 and len(self.entries) >= KEPT_MOMENTS:
-            return  # its state stands for all that went before, and cannot be worked out again
-        if not (_same(entry.known_ml, known_ml) and _same(entry.voided_ml, voided_ml)):
-            is_void = entry.is_void or bool(np.isfinite(voided_ml))
-            self.entries[index] = replace(entry, known_ml=known_ml, voided_ml=voided_ml, is_void=is_void)
+        same = _same(entry.known_ml, known_ml) and _same(entry.voided_ml, voided_ml)
+        if index >= self.settled_count and not same:
+            self.entries[index] = replace(entry, known_ml=known_ml, voided_ml=voided_ml)
             self.rethink(index)
 
     def rethink(self, start: int, stop: int | None = None) -> None:
@@ -73,8 +81,9 @@ class Memory:
             state, change, jump = last.state, moment.frame - last.moment.frame, moment.jump_s is not None
             began_s, ended_s = moment.jump_s or (last.moment.time_s, moment.time_s)
             step_s = max(ended_s - began_s, 1)
-            filling = (nothing if last.is_void else last.filling) + (nothing if jump else change)
-            filling_s = (0 if last.is_void else last.filling_s) + step_s
+            emptied = last.is_void or math.isfinite(last.voided_ml)
+            filling = (nothing if emptied else last.filling) + (nothing if jump else change)
+            filling_s = (0 if emptied else last.filling_s) + step_s
             inputs = Moments.one(moment.frame, change, filling, moment.noise, step_s, filling_s, jump)
 
         answer, after = unmarked, _ = self._network.step(inputs, state)
@@ -82,8 +91,8 @@ class Memory:
             marked = inputs._replace(known_ml=np.asarray(known_ml), voided_ml=np.asarray(voided_ml))
             answer, after = self._network.step(marked, state)
         # Without a jump the network is asked every few seconds, so it has many chances to be wrong.
-        is_void = last is not None and answer.void_log_odds > (0 if moment.jump_s else 3)
-        is_void &= answer.voided_ml >= SMALLEST_VOID_ML
+        is_void = last is not None and unmarked.void_log_odds > (0 if moment.jump_s else 3)
+        is_void &= unmarked.voided_ml >= SMALLEST_VOID_ML
         filling_s = float(inputs.filling_s)
         return Entry(moment, answer, unmarked, after, inputs.filling, filling_s, is_void, known_ml, voided_ml)
 

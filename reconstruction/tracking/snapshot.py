@@ -14,9 +14,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from reconstruction.tracking.cutting import Moment
+from reconstruction.tracking.marks import Placing
 from reconstruction.tracking.memory import Entry, Memory
 from reconstruction.tracking.network import BladderNetwork
-from reconstruction.tracking.values import Mark, Verdict, Void
+from reconstruction.tracking.values import Mark, Void
 
 FORMAT_VERSION = 1
 
@@ -24,7 +25,7 @@ FORMAT_VERSION = 1
 class Wear(NamedTuple):
     entries: list[Entry]
     marks: dict[str, Mark]
-    verdicts: dict[str, Verdict]
+    placings: dict[str, Placing]
     published: dict[float, Void]
 
 
@@ -37,7 +38,7 @@ class _Header(BaseModel, ser_json_inf_nan="constants"):
     """Whether each is a void, its known volume and its measured void."""
     oldest_filling_s: float
     marks: list[Mark]
-    verdicts: dict[str, Verdict]
+    placings: dict[str, Placing]
     published: list[Void]
 
 
@@ -49,7 +50,7 @@ def pack(network: BladderNetwork, wear: Wear) -> bytes:
         notes=[(each.is_void, each.known_ml, each.voided_ml) for each in entries],
         oldest_filling_s=entries[0].filling_s if entries else 0,
         marks=list(wear.marks.values()),
-        verdicts=wear.verdicts,
+        placings=wear.placings,
         published=list(wear.published.values()),
     )
     file = io.BytesIO()
@@ -92,7 +93,7 @@ def unpack(network: BladderNetwork, stored: bytes) -> Wear:
             )
         memory.rethink(1)
     marks = {mark.id: mark for mark in header.marks}
-    return Wear(memory.entries, marks, header.verdicts, {void.start_s: void for void in header.published})
+    return Wear(memory.entries, marks, header.placings, {void.start_s: void for void in header.published})
 
 
 def _fingerprint(network: BladderNetwork) -> int:

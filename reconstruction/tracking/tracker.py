@@ -12,8 +12,8 @@ from reconstruction.classifiers.fitted import Floats, logistic
 from reconstruction.model import Model
 from reconstruction.tracking import snapshot
 from reconstruction.tracking.cutting import GAP_S, Cutter, Moment
-from reconstruction.tracking.marks import describe_void, find_voids, place_marks
-from reconstruction.tracking.memory import KEPT_MOMENTS, Entry, Memory
+from reconstruction.tracking.marks import SAME_VOID_S, Placing, describe_void, find_voids, place_marks
+from reconstruction.tracking.memory import Entry, Memory
 from reconstruction.tracking.moments import to_ml
 from reconstruction.tracking.motion import Block
 from reconstruction.tracking.network import Answer, BladderNetwork
@@ -28,6 +28,7 @@ NEWEST_SHARE = 0.3
 """Of the newest answer in what is shown. One minute's frames alone would make the reading jitter."""
 ELECTRODE_OFF_WIDENING = 1.3
 REVISE_ML = 5.0
+SURELY_EMPTIED_ML = 100.0
 
 
 class _Shown(NamedTuple):
@@ -60,9 +61,10 @@ class Tracker:
         self._cutter = Cutter(self._network.floats)
         self._memory = Memory(self._network)
         self._marks: dict[str, Mark] = {}
-        self._verdicts: dict[str, Verdict] = {}
+        self._placings: dict[str, Placing] = {}
         self._published: dict[float, Void] = {}
         self._news: dict[float, Void] = {}
+        self._is_withholding = False
 
         self._frames: list[Floats] = []
         self._block_began_s = self._last_frame_s = -np.inf
@@ -104,24 +106,27 @@ class Tracker:
     def mark(self, mark: Mark) -> Verdict:
         """Take a mark, which may lie in the past. One with a known id replaces the old."""
         self._marks[mark.id] = mark
+        self._placings.pop(mark.id, None)
         self._remember(self._cutter.cut_now() if self._doubt is None else [])
         return self.verdict(mark.id)
 
     def unmark(self, mark_id: str) -> None:
         self._marks.pop(mark_id, None)
+        self._placings.pop(mark_id, None)
         self._remember([])
 
     def verdict(self, mark_id: str) -> Verdict:
         """It can change: a mark may be entered before its void has been recognised."""
-        return self._verdicts.get(mark_id, Verdict.NO_SIGNAL)
+        return self._placings[mark_id].verdict if mark_id in self._placings else Verdict.NO_SIGNAL
 
     def snapshot(self) -> bytes:
         """All that `restore` needs to go on with this wear."""
         # With the present as its last moment, a restart's gap is no longer than it really was.
-        quiet = self._present and not self._present.moment.jump_s and not self._present.is_void
-        entries = [*self._memory.entries, self._present] if self._present and quiet else self._memory.entries
+        entries, present = self._memory.entries, self._present
+        if present and not (present.moment.jump_s or present.is_void or present in entries[-1:]):
+            entries = [*entries, present]
         return snapshot.pack(
-            self._network, snapshot.Wear(entries, self._marks, self._verdicts, self._published)
+            self._network, snapshot.Wear(entries, self._marks, self._placings, self._published)
         )
 
     @classmethod
@@ -129,7 +134,7 @@ class Tracker:
         """Go on from a snapshot, with this or any other model of the same pattern of injections."""
         tracker = cls(model)
         wear = snapshot.unpack(tracker._network, stored)
-        tracker._memory.entries, tracker._marks, tracker._verdicts, tracker._published = wear
+        tracker._memory.entries, tracker._marks, tracker._placings, tracker._published = wear
         if wear.entries:
             tracker._cutter = Cutter(tracker._network.floats, wear.entries[-1].moment.time_s)
         return tracker
@@ -151,6 +156,8 @@ class Tracker:
 
         if moments := self._cutter.add(block):
             self._remember(moments)
+        elif self._is_withholding:
+            self._announce()
         was_doubtful, self._doubt = self._doubt, Reason.MOVEMENT if self._cutter.is_moving else None
         stale = self._present and time_s - self._present.moment.time_s >= THINK_EVERY_S
         if stale or was_doubtful or self._cutter.is_jumping:
@@ -175,19 +182,36 @@ class Tracker:
         for moment in moments:
             self._memory.remember(moment)
         self._present = self._shown = None
-        entries = self._memory.entries
-        oldest_s = entries[1].moment.time_s if len(entries) >= KEPT_MOMENTS else -np.inf
-        self._marks = {mark.id: mark for mark in self._marks.values() if mark.time_s > oldest_s}
+        # A mark that bears on a settled moment stays as it was taken.
+        self._marks = {
+            mark.id: mark
+            for mark in self._marks.values()
+            if mark.id not in self._placings or self._placings[mark.id].reaches_s > self._memory.settled_s
+        }
         waiting_since_s = np.inf if self._cutter.jump_began_s is None else self._cutter.jump_began_s
-        self._verdicts |= place_marks(self._memory, self._marks.values(), waiting_since_s)
+        self._placings |= place_marks(self._memory, self._marks.values(), waiting_since_s)
+        self._announce()
 
-        voids = [describe_void(entries, parts) for parts in find_voids(entries) if parts.start_s > oldest_s]
+    def _announce(self) -> None:
+        entries = self._memory.entries
+        found = (parts for parts in find_voids(entries) if parts.start_s > self._memory.settled_s)
+        voids = [describe_void(entries, parts) for parts in found]
+        self._is_withholding = bool(voids) and self._may_go_on(voids[-1])
+        voids = voids[:-1] if self._is_withholding else voids
         self._news |= {
             void.start_s: void for void in voids if _differs(void, self._published.get(void.start_s))
         }
         self._published = {
             void.start_s: self._news.get(void.start_s) or self._published[void.start_s] for void in voids
         }
+
+    def _may_go_on(self, void: Void) -> bool:
+        """A slow drainage seems to pause, and what it has left by then must not pass for a residual."""
+        if void.start_s in self._published or void.residual_ml < SURELY_EMPTIED_ML:
+            return False
+        jumped_s = self._cutter.jump_began_s
+        quiet_until_s = self._last_frame_s if jumped_s is None else jumped_s
+        return quiet_until_s - (void.start_s + void.duration_s) < SAME_VOID_S
 
 
 def _differs(void: Void, published: Void | None) -> bool:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from support.tracking import follow, last, person, shipped, voids, width_ml
 
+from reconstruction.tracking import memory
 from reconstruction.tracking.tracker import Tracker
 from reconstruction.tracking.values import Mark, Reason, Verdict, Volume
+from simulators.pelvis.fills import Fill
 
 VOID_S = 3000  # of `filling`
 
@@ -133,8 +135,57 @@ def test_a_measured_void_with_no_void_is_not_used(tracker, filling):
     follow(tracker, filling, 0, 1000)
     assert tracker.mark(Mark("a", 990, "voided", 300)) is Verdict.NO_VOID
     assert not voids(follow(tracker, filling, 1000, 1100))
-    assert tracker.mark(Mark("a", 990, "voided", 300, confirmed=True)) is Verdict.USED
-    assert [void.measured_ml for void in voids(follow(tracker, filling, 1100, 1120))] == [300]
+
+
+def test_a_void_that_only_staff_vouch_for_counts_while_their_mark_stands_and_is_never_published(filling):
+    untouched, tracker = Tracker(shipped()), Tracker(shipped())
+    expected = follow(untouched, filling, 0, 2200)
+    follow(tracker, filling, 0, 2000)
+    assert tracker.mark(Mark("a", 1990, "voided", 300, confirmed=True)) is Verdict.NO_VOID
+    marked = follow(tracker, filling, 2000, 2100)
+    tracker.unmark("a")
+    withdrawn = follow(tracker, filling, 2100, 2200)
+    assert last(marked).volume.ml != pytest.approx(expected[2090].volume.ml, abs=10)
+    assert last(withdrawn).volume.ml == pytest.approx(last(expected).volume.ml, abs=20)
+    assert not voids(marked | withdrawn)
+
+
+def test_a_void_measured_in_a_long_gap_does_not_calibrate_an_older_one(tracker):
+    who = person(start_ml=300, fills=[Fill(4, 1.8, ends_at_ml, 40, 35) for ends_at_ml in (500, 400, 900)])
+    follow(tracker, who, 2500, 3200)
+    follow(tracker, who, 12_000, 12_200)
+    assert tracker.mark(Mark("a", 8500, "voided", 360)) is Verdict.NO_VOID
+
+
+def test_a_volume_scanned_in_a_gap_before_a_void_is_not_taken_for_the_residual(tracker):
+    who = person(start_ml=300, void_at_ml=500, residual_ml=150)
+    follow(tracker, who, 1000, VOID_S - 200)
+    follow(tracker, who, VOID_S + 200, VOID_S + 300)
+    assert tracker.mark(Mark("a", VOID_S - 120, "volume", 492, confirmed=True)) is Verdict.NO_SIGNAL
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_drainage_is_never_published_with_what_it_had_left_half_way(tracker, seed):
+    who = person(seed, start_ml=770, fills=[Fill(2, 1.8, 800, 20, void_s=600)], living=seed > 0)
+    residuals_ml = [
+        void.residual_ml for each in follow(tracker, who, 0, 2100, 4).values() for void in each.voids
+    ]
+    assert 0 < max(residuals_ml) < 200
+
+
+def test_marks_keep_their_verdicts_and_raise_no_void_as_their_moments_are_forgotten(
+    tracker, filling, monkeypatch
+):
+    monkeypatch.setattr(memory, "KEPT_MOMENTS", 14)
+    follow(tracker, filling, 0, 6000, 20)
+    marks = Mark("a", 880, "volume", 359), Mark("b", 5900, "voided", 460, confirmed=True)
+    assert {tracker.mark(mark) for mark in marks} == {Verdict.USED}
+    later = voids(follow(tracker, filling, 6000, 16_000, 20))
+    assert {tracker.verdict(mark.id) for mark in marks} == {Verdict.USED}
+    assert [(void.start_s, void.measured_ml) for void in later] == [
+        (pytest.approx(VOID_S, abs=60), 460),
+        (pytest.approx(filling.voids(16_000)[1].start_s, abs=60), None),
+    ]
 
 
 def test_a_restored_tracker_goes_on_with_its_marks_and_repeats_no_void(tracker, filling):

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from reconstruction.classifiers.fitted import Arrays, Floats
 
 MOMENT_EVERY_S = 900.0
-QUANTILES = 0.085, 0.985
-"""The 90% interval. It leans high, since a fuller bladder than was thought is what does harm."""
+QUANTILES = 0.05, 0.975
+"""On unseen bodies these hold about 90%. They lean high, as a bladder fuller than thought does the harm."""
 TINY = 1e-5
 
 

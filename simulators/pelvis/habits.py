@@ -13,7 +13,9 @@ from simulators.pelvis.body import DISTURBANCES
 DRIFT = (0.05, 0.025, 2.0, 0.015, 0.4, 0.03)
 POSTURE = (0.025, 0.02, 1.0, 0.08, 3.5, 0.3)
 BREATH = (0.006, 0.003, 0.2, 0.008, 0.15, 0.01)
-BUILD = (0.05, 0.03, 0.7, 0.04, 1.5, 0.1)
+BUILD = (0.11, 0.04, 0.7, 0.07, 1.5, 1.0)
+"""Lasting departures from the body as solved. They leave the bladder's part of a frame as it is, so they
+also teach a network that the rest of the frame says less about that part than one simulator suggests."""
 
 
 def by_row(by_kind: tuple[float, ...] | Floats) -> Floats:

@@ -51,7 +51,7 @@ def train_belt(
     held_out = max(chunks // 25, 1)
     folder = folder_for(work_dir, "tanks", pelvis, seed)
     tanks = simulate_chunks(
-        partial(simulate, shares=TANKS), max(chunks // 60, 1), (seed, 1), folder, "simulating tanks"
+        partial(simulate, shares=TANKS), max(chunks // 30, 1), (seed, 1), folder, "simulating tanks"
     )
     people, wears, unseen = (
         Wears(scene, pelvis, join_chunks(part))

@@ -38,6 +38,7 @@ class Wears:
         self._by_fat = np.lexsort((population["fat_mm"], population["misplaced"]))
         self._fat_ranks = self._by_fat.argsort()
         places_mm = np.array(pelvis.electrodes_mm, np.float32)
+        self._mesh_errors = _errors_by_distance(places_mm) @ self._to_frames
         self._mirror = _triangle_order(places_mm, places_mm * np.array([-1, 1], np.float32))
         self._upside_down = _triangle_order(places_mm, 2 * places_mm.mean(axis=0) - places_mm)
 
@@ -96,6 +97,7 @@ class Wears:
         )
         gains *= 1 + errors(0.1, 0.1, 1, 1).clip(-0.3, 0.3)
         offsets = channels * errors(0.1, 1.5, injections, 1) + errors(0.001, 0.015, injections, electrodes)
+        offsets += (errors(0.003, 0.04, 1, len(self._mesh_errors)) @ self._mesh_errors).reshape(offsets.shape)
 
         frames = (triangles.reshape(count * steps, -1) @ self._to_frames).reshape(count, steps, -1)
         typical = frames[:, :1].std(axis=2, keepdims=True)
@@ -112,7 +114,7 @@ def _disturbances(life: Arrays, rng: np.random.Generator) -> tuple[Floats, Float
     count, steps = life["step_s"].shape
     now = np.arange(count)[:, None], np.cumsum(life["turned"], axis=1).astype(int)
     by_posture, bladder = habits.postures(now[1].max() + 1, rng)
-    build = by_row(BUILD) * rng.normal(size=habits.drift.shape)
+    build = by_row(BUILD) * rng.normal(size=habits.drift.shape) * rng.uniform(0.3, 1.7, (count, 1))
     breath_left = rng.normal(size=(count, steps, 1)) * rng.uniform(0.03, 0.4, (count, 1, 1))
     disturbances = habits.drifting(life["step_s"], rng) + by_posture[now] + build[:, None]
     return disturbances + breath_left * habits.breath[:, None], bladder[now] + rng.normal(0, 0.5, (count, 1))
@@ -129,6 +131,15 @@ def _moments(frames: Floats, noise: Floats, life: Arrays) -> Moments:
     return Moments(
         frames, change, filling, noise, step_s, filling_s, jump, life["known_ml"], life["measured_ml"]
     )
+
+
+def _errors_by_distance(places_mm: Floats) -> Floats:
+    """A triangle for each distance: a mesh errs alike for all pairs so far apart, and most for the nearest."""
+    first, second = np.triu_indices(len(places_mm))
+    apart_mm = length(places_mm[first] - places_mm[second])[:, 0].round()
+    distances_mm = np.unique(apart_mm)[1:, None]
+    errors: Floats = (apart_mm == distances_mm) * distances_mm[0] / distances_mm
+    return errors
 
 
 def _triangle_order(places_mm: Floats, moved_mm: Floats) -> NDArray[np.intp] | None:

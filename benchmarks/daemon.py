@@ -56,6 +56,18 @@ class Stopwatch(NativeFirmware):
             self.frames, self.sent_s = self.frames + 1, time.perf_counter()
 
 
+class Unhurried(NativeFirmware):
+    """Measures as fast as the host reads, and no faster, so that no frame is lost."""
+
+    port = None
+
+    def advance(self, now_s):
+        if self.port and self.port._unsent:
+            self.now_s, self._injection_due_s = now_s, now_s + 0.002
+        else:
+            super().advance(now_s)
+
+
 @cache
 def person():
     return Person(load_scene("belt"), seed=21, start_ml=200)
@@ -259,11 +271,12 @@ async def ward(broker, folder, args):
 
 
 async def week(broker, folder, _):
-    rate_hz, memory_mb = 400, []
+    rate_hz, memory_mb = 1000, []
     async with (
-        virtual_scanner(person().potentials_ohm, "pty", time_lapse=10 * rate_hz) as scanner,
+        virtual_scanner(person().potentials_ohm, "pty", Unhurried, time_lapse=10 * rate_hz) as scanner,
         daemon(broker, folder, "--device", scanner.address, "--bed", "week", "--rate-hz", rate_hz) as process,
     ):
+        scanner.firmware.port = scanner.port
         for day in tqdm(range(1, 8), "days", leave=False, disable=None):
             await until(lambda day=day: scanner.firmware.subject_s >= day * DAY_S, timeout_s=600)
             memory_mb.append(psutil.Process(process.pid).memory_info().rss / 1e6)

@@ -43,6 +43,10 @@ class Cutter:
         self._lurched_s = -np.inf
 
     @property
+    def is_new(self) -> bool:
+        return self._cut_s is None and not self._recent
+
+    @property
     def is_moving(self) -> bool:
         """Whether the person moves too much for a reading. A void is no such movement."""
         lurched = bool(self._recent) and self._recent[-1].time_s - self._lurched_s < LURCH_S

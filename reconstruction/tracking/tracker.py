@@ -144,9 +144,11 @@ class Tracker:
             self._frames, self._block_began_s, self._doubt = [], time_s, Reason.SETTLING
         self._last_frame_s = time_s
         self._frames.append(coordinates)
-        if time_s - self._block_began_s < BLOCK_S - 0.01:
-            return
         count = len(self._frames)
+        # Two frames show the noise, and that is enough for a wear's first reading.
+        is_first = count == 2 and self._cutter.is_new
+        if time_s - self._block_began_s < BLOCK_S - 0.01 and not is_first:
+            return
         block = Block(time_s, np.add.reduce(self._frames) / count, self._signal.noise_ohm / count**0.5)
         self._frames, self._block_began_s = [], time_s
         self._strangeness = self._network.strangeness(block.frame)

@@ -9,7 +9,7 @@ from reconstruction.scenes.pelvis import Pelvis
 from simulators.pelvis.body import VOLUME_SHARES, Placement, simulate_body
 
 PEOPLE = {Placement.RIGHT: 0.92, Placement.UPSIDE_DOWN: 0.04, Placement.MISPLACED: 0.04}
-TANKS = {Placement.ON_SALINE: 1.0}
+WRONG_PLACES = {Placement.MISPLACED: 0.7, Placement.ON_SALINE: 0.3}
 
 
 def simulate_population(

@@ -50,6 +50,12 @@ def test_a_void_is_found_at_any_frame_rate(tracker, filling, period_s):
     assert last(estimates).volume.ml == pytest.approx(48, abs=40)
 
 
+def test_the_second_frame_gives_the_first_reading(tracker, filling):
+    first, second = follow(tracker, filling, 0, 0.5, 0.4).values()
+    assert first.reason is Reason.SETTLING
+    assert second.volume.low_ml < 300 < second.volume.high_ml
+
+
 def test_a_catheters_slow_drainage_is_one_void(tracker):
     who = person(3, start_ml=1060, void_at_ml=1100)
     estimates = follow(tracker, who, 0, 1100, 5)

@@ -16,7 +16,7 @@ from reconstruction.scenes import Scene
 from reconstruction.scenes.pelvis import Pelvis
 from reconstruction.tracking.network import Answer, BladderNetwork
 from simulators.pelvis.bladder import Bladder
-from simulators.pelvis.population import TANKS, simulate_population
+from simulators.pelvis.population import WRONG_PLACES, simulate_population
 from vesica.training.belt.learn import VolumeNetwork, answers, exported, fit_encoding, learn
 from vesica.training.belt.lives import simulate_lives
 from vesica.training.belt.wears import Wears
@@ -49,13 +49,17 @@ def train_belt(
     )
     # The map's classifier must see the network's errors on bodies that the network has not.
     held_out = max(chunks // 25, 1)
-    folder = folder_for(work_dir, "tanks", pelvis, seed)
-    tanks = simulate_chunks(
-        partial(simulate, shares=TANKS), max(chunks // 30, 1), (seed, 1), folder, "simulating tanks"
+    folder = folder_for(work_dir, "wrong-places", pelvis, seed)
+    wrong = simulate_chunks(
+        partial(simulate, shares=WRONG_PLACES),
+        max(chunks // 10, 1),
+        (seed, 1),
+        folder,
+        "simulating wrong places",
     )
     people, wears, unseen = (
         Wears(scene, pelvis, join_chunks(part))
-        for part in (paths[held_out:][:40], paths[held_out:] + tanks, paths[:held_out])
+        for part in (paths[held_out:][:40], paths[held_out:] + wrong, paths[:held_out])
     )
 
     lives = []

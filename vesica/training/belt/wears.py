@@ -134,7 +134,7 @@ def _moments(frames: Floats, noise: Floats, life: Arrays) -> Moments:
 
 
 def _errors_by_distance(places_mm: Floats) -> Floats:
-    """A triangle for each distance: a mesh errs alike for all pairs so far apart, and most for the nearest."""
+    """A triangle for each distance: a mesh errs alike for all pairs so far apart, most for the nearest."""
     first, second = np.triu_indices(len(places_mm))
     apart_mm = length(places_mm[first] - places_mm[second])[:, 0].round()
     distances_mm = np.unique(apart_mm)[1:, None]

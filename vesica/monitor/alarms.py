@@ -132,7 +132,9 @@ class Panel:
 
     def _sustain(self, time_s: float, kind: AlarmKind, cause: Cause) -> None:
         alarm = self.state.standing.get(kind)
-        if alarm is None or alarm.latched:
+        if alarm and alarm.latched and URGENCY[cause.priority] < URGENCY[alarm.priority]:
+            self._change(time_s, alarm, None, latched=False)  # it still waits to be acknowledged
+        elif alarm is None or alarm.latched:
             alarm = Alarm(
                 kind=kind, physiological=RULES[kind].physiological, since_s=time_s, **cause._asdict()
             )

@@ -71,10 +71,10 @@ class Diary:
         return self.entries[entry.id]
 
     def void_times_s(self) -> Iterator[float]:
-        """Of the voids that the monitor saw, and of those that only staff did."""
+        """Of the voids that the monitor saw, and of those that only staff did. Passing 0 mL is no void."""
         yield from (void.time_s for void in self.voids.values())
         for entry in self.entries.values():
-            if entry.kind == "voided" and not entry.withdrawn and entry.verdict is not Verdict.USED:
+            if entry.kind == "voided" and entry.ml and not (entry.withdrawn or entry.verdict is Verdict.USED):
                 yield entry.time_s
 
     def hand_over(self, journal: Journal, since_s: float) -> "Diary":

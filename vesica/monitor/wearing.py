@@ -96,7 +96,7 @@ class Wearing:
 
     def enter(self, time_s: float, command: Enter | Correct) -> Entry:
         entry = self.state.diary.draft(self._journal, command, time_s, self.wear.started_s)
-        if entry.kind == "volume" or entry.kind == "voided":
+        if self.gives_volumes and (entry.kind == "volume" or entry.kind == "voided"):
             steady_s = self.state.timeline.steady_s(entry.time_s)
             mark = Mark(entry.id, steady_s, entry.kind, entry.ml or 0, entry.confirmed)
             if (known := self.state.diary.entries.get(entry.id)) and not known.withdrawn:

@@ -205,3 +205,28 @@ def test_without_a_scanner_the_last_volume_is_not_repeated(bed):
         "no_scanner",
         None,
     )
+
+
+def test_a_later_doubt_does_not_take_away_a_full_alarm_that_nobody_has_seen(bed):
+    bed.hold(15, 600)
+    bed.hold(30, 30)
+    bed.hold(15, 30, spread_ml=500)
+    assert bed.sounding == "high"
+    bed.hold(30, 30)
+    assert bed.alarms["full"].latched and bed.sounding == "high"
+
+
+def test_a_void_of_nothing_does_not_answer_the_alarm_for_no_void(bed):
+    bed.tell("start_wear", last_void_s=bed.time_s - 7 * 3600)
+    bed.hold(2, 100)
+    assert bed.tell("enter", kind="voided", ml=0).ok
+    assert set(bed.alarms) == {"no_void"}
+
+
+def test_a_childs_entered_void_counts_whatever_the_adult_model_saw(bed):
+    bed.tell("start_wear", child=True, last_void_s=bed.time_s - 7 * 3600)
+    bed.hold(2, 200)
+    bed.hold(2, 30)
+    assert set(bed.alarms) == {"no_void"}
+    assert bed.tell("enter", kind="voided", ml=150).verdict is None
+    assert bed.alarms == {}

@@ -169,6 +169,7 @@ def read_frames(path: Path, since_s: float = -math.inf, until_s: float = math.in
             raise ValueError(f"{path} holds frames of several injection patterns; export one wear from it")
         first = next(recording.frames(since_s, end_s), None)
         events = [json.loads(document) for document in recording.event_documents()]
+        began_s = {wear["id"]: wear["started_s"] for wear in map(json.loads, recording.wear_documents())}
     if first is None:
         raise ValueError(f"{path} holds no frames yet; let the daemon reach its scanner first")
 
@@ -189,6 +190,7 @@ def read_frames(path: Path, since_s: float = -math.inf, until_s: float = math.in
             for event in events
             if event["kind"] in ("volume", "voided", "check")
             and not event["withdrawn"]
-            and since_s <= event["time_s"] < until_s
+            # An entry may be timed before its wear began, when the frames were someone else's.
+            and max(since_s, began_s.get(event["wear"], since_s)) <= event["time_s"] < until_s
         ),
     )

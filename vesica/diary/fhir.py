@@ -10,7 +10,6 @@ from uuid import UUID, uuid5
 
 from acquisition.recording import StoredReading
 from vesica.diary.diary import STEP_S, Diary
-from vesica.diary.lines import REMARKS
 from vesica.messages.events import Entry, VoidEvent
 
 Resource = dict[str, Any]
@@ -58,6 +57,7 @@ def bundle(diary: Diary, patient: str | None = None) -> Resource:
 class _Writer:
     def __init__(self, diary: Diary, patient: str | None) -> None:
         self._diary = diary
+        self._lines = {line.entry.id: line for line in diary.lines if line.entry}
         test_data = {"system": f"{HL7}/v3-ActReason", "code": "HTEST", "display": "test health data"}
         self.label = {"meta": {"security": [test_data]}} if diary.simulated else {}
         wear = {"type": "Patient", "identifier": {"system": OWN_CODES, "value": diary.wear.id}}
@@ -85,18 +85,16 @@ class _Writer:
     def _entry(self, entry: Entry) -> Resource:
         code = ENTRY_CODES.get(entry.kind, entry.kind)
         # Staff often enter a void's volume long after the void.
-        time_s = next((line.time_s for line in self._diary.lines if line.entry is entry), entry.time_s)
-        observation = self._observation(entry.id, code, time_s, entry.revision)
-        if entry.withdrawn:
+        line = self._lines.get(entry.id)
+        observation = self._observation(entry.id, code, (line or entry).time_s, entry.revision)
+        if line is None:  # it was withdrawn
             return observation | {"status": "entered-in-error"}
         if entry.kind == "note":
             return observation | {"valueString": entry.text}
         if entry.kind == "voided":
             loinc = {"system": "http://loinc.org", "code": "9187-6", "display": "Urine output"}
             observation["code"]["coding"].insert(0, loinc)
-        if notes := [
-            {"text": text} for text in (entry.text, entry.verdict and REMARKS.get(entry.verdict)) if text
-        ]:
+        if notes := [{"text": text} for text in (entry.text, line.remark) if text]:
             observation["note"] = notes
         return observation | (_absent("unknown") if entry.ml is None else {"valueQuantity": _ml(entry.ml)})
 

@@ -42,8 +42,9 @@ class Line:
 
     @property
     def remark(self) -> str | None:
-        """Why the monitor did not calibrate by the entry."""
-        return REMARKS.get(self.entry.verdict) if self.entry and self.entry.verdict else None
+        """What the monitor has against the entry."""
+        verdict = self.entry.verdict if self.entry else None
+        return None if verdict is None or (self.void and verdict is Verdict.NO_VOID) else REMARKS.get(verdict)
 
 
 def lines_of(events: Iterable[Event]) -> list[Line]:
@@ -67,5 +68,11 @@ def _void_id(entry: Entry, voids: list[VoidEvent]) -> str:
     if entry.kind != "voided" or not before:
         return ""
     void = voids[before - 1]
+    if entry.verdict is Verdict.USED:
+        return void.id
+    if not entry.ml:
+        return ""
+    # The tracker forgets voids after about two days, and then has no place for their measurements.
+    forgotten = void.measured_ml is not None or entry.time_s < void.time_s + void.duration_s + CLOCK_SLACK_S
     doubted = entry.verdict is Verdict.IMPLAUSIBLE and entry.time_s - void.time_s < CONFIRMED_REACH_S
-    return void.id if doubted or entry.verdict is Verdict.USED else ""
+    return void.id if doubted or forgotten else ""

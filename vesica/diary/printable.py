@@ -90,7 +90,7 @@ def _add_totals(body: Element, diary: Diary, days: list[Day]) -> None:
 
 def _totals(diary: Diary, days: list[Day]) -> list[str]:
     lines = [line for day in days for line in day.lines]
-    voids = [line for line in lines if line.kind == "void"]
+    voids = [line for line in lines if line.kind == "void" and (line.void or line.measured_ml)]
     measured = [void.measured_ml for void in voids if void.measured_ml is not None]
     estimated = [round(void.estimated_ml or 0) for void in voids if void.measured_ml is None]
     drinks = [line.measured_ml or 0 for line in lines if line.kind == "drink"]

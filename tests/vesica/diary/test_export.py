@@ -12,6 +12,7 @@ from support.node import run_node
 from support.pages import MARKUP, show
 
 from reconstruction.tracking.values import Reason
+from vesica import open_frames
 from vesica.cli import main
 from vesica.diary.spreadsheet import as_text
 
@@ -170,3 +171,15 @@ def test_a_mistake_costs_no_file(autumn_night, tmp_path, monkeypatch, capsys, op
     assert main(["export", str(autumn_night), *options]) == 1
     assert complaint in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_entry_timed_before_its_wear_is_no_mark_on_the_last_persons_frames(record):
+    async def script(bedside):
+        await show(bedside, 100, frames=12)
+        await bedside.tell("enter", kind="volume", ml=110)
+        await show(bedside, 100)
+        await bedside.tell("start_wear")
+        await show(bedside, 100)
+        await bedside.tell("enter", kind="voided", ml=400, time_s=bedside.time_s - 100)
+
+    assert [mark.ml for mark in open_frames(record(script)).marks] == [110]

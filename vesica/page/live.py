@@ -23,6 +23,7 @@ TURN_S = 0.2
 PATIENCE_S = 10
 MAX_PAGES = 100
 MAX_VIEW_BYTES = 1024
+ENTRY_FIELDS = {"id", "kind", "time_s", "ml", "text", "verdict", "confirmed"}
 
 
 class View(Value):
@@ -124,5 +125,5 @@ def _line(line: Line) -> dict[str, Any]:
         "kind": line.kind,
         "remark": line.remark,
         "void": line.void and line.void.model_dump(include={"duration_s", "voided_ml", "residual_ml"}),
-        "entry": line.entry and line.entry.model_dump(include={"id", "kind", "time_s", "ml", "text"}),
+        "entry": line.entry and line.entry.model_dump(include=ENTRY_FIELDS),
     }

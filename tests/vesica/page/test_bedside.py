@@ -68,6 +68,23 @@ async def test_entries_can_be_made_and_mended_and_stay_text(page, tmp_path):
         assert (leak.text, volume.ml, volume.verdict, volume.revision) == (MARKUP, 150, "used", 2)
 
 
+async def test_a_void_that_only_staff_saw_shows_its_confirmation_and_can_lose_it(page, tmp_path):
+    async with served(tmp_path) as (bedside, url):
+        await page.goto(url)
+        line, dialog = page.locator("#diary button"), page.locator("dialog[open]")
+        await enter(page, "Void", {"Volume in mL": 300})
+        await line.click()
+        await expect(dialog).to_contain_text("has not calibrated")
+        await fill(page, {"figure is right": True, "Note": "in the toilet"})
+        await line.filter(has_text="toilet").click()
+        await expect(dialog).to_contain_text("saw no void then. It is in the diary, and confirmed")
+        await fill(page, {"Note": "in the bathroom"})
+        assert bedside.bed.diary()[0].confirmed
+        await line.filter(has_text="bathroom").click()
+        await fill(page, {"Volume in mL": 3000})
+        assert [(entry.ml, entry.confirmed) for entry in bedside.bed.diary()] == [(3000, False)]
+
+
 async def test_limits_pause_and_a_latched_alarm(page, tmp_path):
     async with served(tmp_path) as (bedside, url):
         await page.goto(url)

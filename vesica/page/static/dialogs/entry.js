@@ -5,7 +5,7 @@ import { fromField, toField } from "../words.js";
 import { open, sender } from "./forms.js";
 
 const KINDS = {
-  voided: ["Measured void", "What the jug, the scales or the catheter showed. The monitor calibrates by it."],
+  voided: ["Measured void", "What the jug, the scales or the catheter showed. The monitor calibrates by it. If another void came since, give this one’s time."],
   volume: ["Known volume", "What the bladder held, for example on an ultrasound scan. The monitor calibrates by it."],
   check: ["Check volume", "What the bladder held. The monitor does not calibrate by it."],
   drink: ["Drink", ""],
@@ -13,15 +13,18 @@ const KINDS = {
   note: ["Note", ""],
 };
 
-function arrange(fields, kind, time_s, { correcting = false, remark = null } = {}) {
+function arrange(fields, kind, time_s, { correcting = false, remark = null, entry = {} } = {}) {
   const [title, hint] = KINDS[kind];
   const offer = (field, offered) => (field.closest("label").hidden = !offered);
   $("entry-title").textContent = correcting ? `Correct: ${title.toLowerCase()}` : title;
   $("entry-hint").textContent = remark ? "" : hint;
-  $("entry-remark").textContent = remark ? `${remark}. It is in the diary, but the monitor has not calibrated by it.` : "";
+  const outcome = entry.confirmed ? "and confirmed as right" : "but the monitor has not calibrated by it";
+  $("entry-remark").textContent = remark ? `${remark}. It is in the diary, ${outcome}.` : "";
   offer(fields.ml, kind !== "note");
   offer(fields.check, kind === "volume" && !correcting);
-  offer(fields.confirmed, remark);
+  offer(fields.confirmed, remark && entry.verdict !== "no_signal"); // without a signal there is nothing to calibrate
+  fields.confirmed.checked = Boolean(entry.confirmed);
+  fields.ml.oninput = () => entry.confirmed && (fields.confirmed.checked = false); // a new figure needs confirming anew
   fields.withdraw.hidden = !correcting;
   fields.ml.required = kind !== "note" && kind !== "leak";
   fields.text.required = kind === "note";
@@ -60,7 +63,7 @@ export function openCorrection(bed, entry, remark) {
   const send = sender(bed);
   open($("entry-dialog"), {
     prepare(fields) {
-      arrange(fields, entry.kind, entry.time_s, { correcting: true, remark });
+      arrange(fields, entry.kind, entry.time_s, { correcting: true, remark, entry });
       fields.ml.value = entry.ml ?? "";
       fields.text.value = entry.text ?? "";
       // A correction replaces what an entry says. To be rid of it, the entry is withdrawn.
@@ -70,9 +73,7 @@ export function openCorrection(bed, entry, remark) {
     save(fields, pressed) {
       const command = { command: "correct", entry: entry.id };
       if (pressed === fields.withdraw) return send({ ...command, withdrawn: true });
-      const { ml, ...rest } = read(fields, bed, entry.time_s);
-      // Sending the same volume again would undo its confirmation.
-      return send({ ...command, ...rest, ...(ml !== entry.ml && { ml }), ...(fields.confirmed.checked && { confirmed: true }) });
+      return send({ ...command, ...read(fields, bed, entry.time_s), confirmed: fields.confirmed.checked });
     },
   });
 }

@@ -47,7 +47,8 @@ class Topology:
         facets = np.sort(facets.reshape(-1, corners - 1), axis=1)
         keys = np.ravel_multi_index(tuple(facets.T), (self.node_count,) * (corners - 1))
         _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-        return facets.take(first[counts == 1], axis=0)
+        outer: Indices = facets.take(first[counts == 1], axis=0)
+        return outer
 
 
 @dataclass(frozen=True, eq=False)

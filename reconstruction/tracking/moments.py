@@ -76,7 +76,8 @@ ML_PER_ROOT_SQUARED = 100.0
 
 def to_root(ml: Floats) -> Floats:
     """Errors grow with the volume, and are about even on this scale."""
-    return np.sqrt(ml / ML_PER_ROOT_SQUARED)
+    root: Floats = np.sqrt(ml / ML_PER_ROOT_SQUARED)
+    return root
 
 
 def to_ml(root: float) -> float:

@@ -115,5 +115,5 @@ def _bridging(network: BladderNetwork, electrode: int) -> Floats:
     seen = centring(passive(network.scene, without=electrode))
     visible = seen @ basis
     inferred = basis @ np.linalg.solve(visible.T @ visible + 1e-5 * whitening @ whitening.T, visible.T)
-    bridge: Floats = network.full_basis.T @ (inferred + seen - seen @ inferred) @ network.full_basis
-    return bridge.astype(np.float32)
+    bridge = network.full_basis.T @ (inferred + seen - seen @ inferred) @ network.full_basis
+    return np.asarray(bridge, np.float32)

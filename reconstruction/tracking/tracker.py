@@ -81,6 +81,8 @@ class Tracker:
         signal = self._signal.check(time_s, transfer_ohm, clipped)
         if signal.reason is None:
             self._collect(time_s, signal.coordinates)
+        elif self._is_withholding:
+            self._announce(can_wait=False)
         reason, volume = signal.reason or self._doubt, None
         if reason is None:
             shown = self._think()
@@ -194,11 +196,11 @@ class Tracker:
         self._placings |= place_marks(self._memory, self._marks.values(), waiting_since_s)
         self._announce()
 
-    def _announce(self) -> None:
+    def _announce(self, can_wait: bool = True) -> None:
         entries = self._memory.entries
         found = (parts for parts in find_voids(entries) if parts.start_s > self._memory.settled_s)
         voids = [describe_void(entries, parts) for parts in found]
-        self._is_withholding = bool(voids) and self._may_go_on(voids[-1])
+        self._is_withholding = can_wait and bool(voids) and self._may_go_on(voids[-1])
         voids = voids[:-1] if self._is_withholding else voids
         self._news |= {
             void.start_s: void for void in voids if _differs(void, self._published.get(void.start_s))
@@ -209,7 +211,11 @@ class Tracker:
 
     def _may_go_on(self, void: Void) -> bool:
         """A slow drainage seems to pause, and what it has left by then must not pass for a residual."""
-        if void.start_s in self._published or void.residual_ml < SURELY_EMPTIED_ML:
+        if (
+            void.start_s in self._published
+            or void.measured_ml is not None
+            or void.residual_ml < SURELY_EMPTIED_ML
+        ):
             return False
         jumped_s = self._cutter.jump_began_s
         quiet_until_s = self._last_frame_s if jumped_s is None else jumped_s

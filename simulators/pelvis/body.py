@@ -135,7 +135,8 @@ def _disc_mm(diameter_mm: float, count: int = 24) -> Floats:
     """Points that share a disc evenly, as a sunflower's seeds do. Opposite pairs keep them centred."""
     k = np.arange(count // 2)
     points = diameter_mm / 2 * np.sqrt((k + 0.5) / len(k)) * np.exp(1.2j * k)
-    return np.r_[points, -points].view(float).reshape(-1, 2)
+    disc_mm: Floats = np.r_[points, -points].view(float).reshape(-1, 2)
+    return disc_mm
 
 
 def _bladder_rows(

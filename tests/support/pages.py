@@ -14,7 +14,8 @@ MARKUP = '<img src=x onerror="document.title=1"></td></script>'
 _MICROPHONE = """
 const connect = AudioNode.prototype.connect;
 AudioNode.prototype.connect = function (target) {
-  connect.call(this, (window.ear ??= new AnalyserNode(this.context, { fftSize: 16384, smoothingTimeConstant: 0 })));
+  window.ear ??= new AnalyserNode(this.context, { fftSize: 16384, smoothingTimeConstant: 0 });
+  connect.call(this, window.ear);
   return connect.call(this, target);
 };
 window.pitch = () => {

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +58,9 @@ def simulate_chunks(
     return paths
 
 
-def read_chunks(paths: list[Path]) -> Iterator[Chunk]:
-    return map(load_arrays, paths)
-
-
 def join_chunks(paths: list[Path]) -> dict[str, NDArray[Any]]:
     """All chunks as one, joined along each array's first axis."""
-    chunks = list(read_chunks(paths))
+    chunks = [load_arrays(path) for path in paths]
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 

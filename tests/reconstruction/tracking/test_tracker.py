@@ -8,6 +8,7 @@ from reconstruction.tracking import memory
 from reconstruction.tracking.tracker import Tracker
 from reconstruction.tracking.values import Mark, Reason, Verdict, Volume
 from simulators.pelvis.fills import Fill
+from simulators.person import Mishap
 
 VOID_S = 3000  # of `filling`
 
@@ -177,6 +178,17 @@ def test_a_slow_drainage_is_never_published_with_what_it_had_left_half_way(track
         void.residual_ml for each in follow(tracker, who, 0, 2100, 4).values() for void in each.voids
     ]
     assert 0 < max(residuals_ml) < 200
+
+
+@pytest.mark.parametrize("what", ["measured", "belt_off", "nothing"])
+def test_a_void_that_leaves_much_waits_two_minutes_unless_it_is_measured_or_the_belt_comes_off(tracker, what):
+    mishaps = [Mishap("belt_off", 1610)] if what == "belt_off" else []
+    who = person(start_ml=500, void_at_ml=600, residual_ml=250, mishaps=mishaps)  # voids at 1500 s
+    assert not voids(follow(tracker, who, 0, 1610, 5))
+    if what == "measured":
+        tracker.mark(Mark("a", 1605, "voided", 350))
+    soon, later = (len(voids(follow(tracker, who, *span_s, 5))) for span_s in ((1610, 1615), (1615, 1700)))
+    assert (soon, later) == ((0, 1) if what == "nothing" else (1, 0))
 
 
 def test_marks_keep_their_verdicts_and_raise_no_void_as_their_moments_are_forgotten(

@@ -15,7 +15,8 @@ from reconstruction.tracking.space import completed
 from reconstruction.tracking.values import Reason
 
 UNKNOWN_GAP_S = 1800.0
-DOUBT_LOG_ODDS = 2.5
+NO_BODY_LOG_ODDS, MISPLACED_LOG_ODDS = -1.0, 1.5
+"""Each declines under 1% of the moments of unseen, rightly belted people."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +49,10 @@ class Answer:
 
     @cached_property
     def doubt(self) -> Reason | None:
-        """Whether the belt is not where it belongs. Training counts a tank as a wrong place too."""
-        if self.outputs[OUT.misplaced_log_odds] <= DOUBT_LOG_ODDS:
-            return None
-        return Reason.UNFAMILIAR if self.outputs[OUT.no_body_log_odds] > 0 else Reason.BELT_MISPLACED
+        """Whether the belt is not where it belongs."""
+        if self.outputs[OUT.no_body_log_odds] > NO_BODY_LOG_ODDS:
+            return Reason.UNFAMILIAR
+        return Reason.BELT_MISPLACED if self.outputs[OUT.misplaced_log_odds] > MISPLACED_LOG_ODDS else None
 
     def field(self, axes_mm: Floats) -> Floats:
         outline = OUTLINE_CENTRE + OUTLINE_UNIT * self.outputs[OUT.outline]

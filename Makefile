@@ -17,7 +17,7 @@ lint: .venv/test-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/test-installed  ## the tables of docs/performance.md, in about 15 minutes on an idle Linux machine
+bench: .venv/test-installed  ## the tables of docs/performance.md, in about 12 minutes on an idle Linux machine
 	$(PIP) --editable ".[bench]"
 	$(BIN)/python benchmarks/map_speed.py
 	$(BIN)/python benchmarks/daemon.py start bed ward week

@@ -185,7 +185,7 @@ def main():
     )
     parser.add_argument("--days", type=int, default=240)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--period", type=float, default=5.0, help="seconds between frames")
+    parser.add_argument("--period", type=float, default=10.0, help="seconds between frames")
     parser.add_argument("--model", help="a belt model; by default the shipped one")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.days)

@@ -87,7 +87,8 @@ def cluster():
     with client, parallel_config("dask"), get_task_stream() as tasks:
         shared, shared_s = simulate()
     workers = len({task["worker"] for task in tasks.data})
-    if not workers or not np.array_equal(alone, shared):
+    # The last bit depends on how many threads BLAS has.
+    if not workers or np.abs(alone - shared).max() > 1e-6 * np.abs(alone).max():
         raise SystemExit("the cluster did not make the same cases as one process")
     print(
         f"| Simulating 1,000 cases: one process, then {workers} local Dask workers (the same cases) "

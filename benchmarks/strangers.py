@@ -2,7 +2,7 @@
 
 Each simulated person wears the belt from cold, with nothing entered, for half an hour at 150 to 700 mL.
 
-Example: python benchmarks/strangers.py --people 40
+Example: python benchmarks/strangers.py --people 30
 """
 
 import argparse
@@ -52,7 +52,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--people", type=int, default=40, help="in each case (default: 40)")
+    parser.add_argument("--people", type=int, default=30, help="in each case (default: 30)")
     parser.add_argument("--model", help="a belt model; by default the shipped one")
     args = parser.parse_args()
     model, rows = load_model(args.model), []

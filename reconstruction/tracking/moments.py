@@ -13,7 +13,7 @@ from reconstruction.classifiers.fitted import Arrays, Floats
 
 MOMENT_EVERY_S = 900.0
 QUANTILES = 0.05, 0.975
-"""On unseen bodies these hold about 90%. They lean high, as a bladder fuller than thought does the harm."""
+"""A little over 90%, to spare for real bodies. They lean high, as an overlooked full bladder does harm."""
 TINY = 1e-5
 
 

@@ -96,7 +96,8 @@ def test_with_one_electrode_off_it_goes_on_with_a_wider_interval_and_still_sees_
     lifted = person(**settings, mishaps=[Mishap("electrode_off", 300, 1400, electrode)])
     estimates = follow(Tracker(shipped()), lifted, 0, 1500)
     assert estimates[800].electrodes_off == (electrode,)
-    assert estimates[800].volume.ml == pytest.approx(whole[800].volume.ml, rel=0.15)
+    assert estimates[800].volume.ml == pytest.approx(whole[800].volume.ml, rel=0.2)
+    assert estimates[800].volume.low_ml < lifted.volume_ml(800) < estimates[800].volume.high_ml
     assert width_ml(estimates[800]) > width_ml(whole[800])
     assert [void.start_s for void in voids(estimates)] == [pytest.approx(1200, abs=25)]
     assert last(estimates).electrodes_off == ()

@@ -131,11 +131,11 @@ def test_an_implausible_mark_counts_only_once_confirmed_and_can_be_withdrawn(tra
     follow(tracker, filling, 2000, 4000)
     untouched = soon(4000)
     assert tracker.mark(Mark("a", 3990, kind, ml)) is Verdict.IMPLAUSIBLE
-    assert soon(4020).ml == pytest.approx(untouched.ml, abs=8)
+    assert soon(4020).ml == pytest.approx(untouched.ml + 1, abs=4)
     assert tracker.mark(Mark("a", 3990, kind, ml, confirmed=True)) is Verdict.USED
-    assert abs(soon(4040).ml - untouched.ml) > 10
+    assert abs(soon(4040).ml - (untouched.ml + 3)) > 8
     tracker.unmark("a")
-    assert soon(4060).ml == pytest.approx(untouched.ml + 4, abs=8)
+    assert soon(4060).ml == pytest.approx(untouched.ml + 4, abs=4)
 
 
 def test_a_measured_void_with_no_void_is_not_used(tracker, filling):

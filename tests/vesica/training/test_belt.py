@@ -52,7 +52,9 @@ def test_numpy_runs_the_network_as_torch_does(scene):
         np.testing.assert_allclose(answer.outputs, outputs, atol=2e-3)
 
 
-def test_an_uneven_belt_trains_from_a_scene_file_the_same_each_time_and_tracks(scene, tmp_path):
+def test_an_uneven_belt_trains_from_a_scene_file_the_same_each_time_and_tracks(scene, tmp_path, monkeypatch):
+    # Six steps cannot teach a network to tell a body from a tank.
+    monkeypatch.setattr("reconstruction.tracking.network.NO_BODY_LOG_ODDS", np.inf)
     effort = Effort(bodies=24, steps=6, maps=200)
     with parallel_config("sequential"):
         first, second = (train_belt(scene, 1, tmp_path / name, effort=effort) for name in "ab")

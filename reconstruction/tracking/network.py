@@ -15,7 +15,7 @@ from reconstruction.tracking.space import completed
 from reconstruction.tracking.values import Reason
 
 UNKNOWN_GAP_S = 1800.0
-NO_BODY_LOG_ODDS, MISPLACED_LOG_ODDS = -1.0, 1.5
+NO_BODY_LOG_ODDS, MISPLACED_LOG_ODDS = -1.0, 2.5
 """Each declines under 1% of the moments of unseen, rightly belted people."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reconstruction.tracking.memory import Entry, Memory
+from reconstruction.tracking.moments import to_root
 from reconstruction.tracking.values import Mark, Verdict, Void
 
 SAME_VOID_S = 120.0
@@ -110,7 +111,8 @@ def _moment_for(mark: Mark, entries: Sequence[Entry]) -> tuple[dict[int, float],
     expected = entries[index].unmarked
     ml = max(mark.ml + expected.fill_ml_per_min * float(times_s[index] - mark.time_s) / 60, 0)
     root, below, above = expected.roots
-    return {index: ml}, root - 2 * below - 0.5 < (ml / 100) ** 0.5 < root + 2 * above + 0.5
+    marked_root = float(to_root(np.asarray(ml)))
+    return {index: ml}, root - 2 * below - 0.5 < marked_root < root + 2 * above + 0.5
 
 
 def _void_for(
